@@ -1,0 +1,1 @@
+"""Who may call what, and running each call at most once."""

@@ -1,0 +1,1 @@
+"""The node put together: settings, routes, server and demo."""

@@ -1,0 +1,1 @@
+"""The REST backend: operations of OpenAPI documents, offered as tools."""
