@@ -1,0 +1,108 @@
+"""JSON from callers, limited to what every reader of it would understand in the same way."""
+
+import json
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from autopilot.errors import Invalid
+
+MAX_NESTING = 64
+_MAX_INTEGER = 10**309
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_json(data: bytes | str, *, what: str) -> object:
+    """Parses JSON in UTF-8, -16 or -32. `what` names it in errors, as in "the input"."""
+    subject = _sentence_start(what)
+    try:
+        text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
+        value = json.loads(
+            text.removeprefix("\ufeff"), object_pairs_hook=lambda pairs: _object(pairs, subject)
+        )
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Invalid(
+            f"{subject} is not {error.encoding.upper()} at line {line}. Save it as UTF-8."
+        ) from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Invalid(f"{subject} is not valid JSON at {place}: {_cause(error)}.") from None
+    except RecursionError:
+        raise _too_deep(subject) from None
+    except ValueError:
+        raise Invalid(f"{subject} holds a number that is too large.") from None
+    check_json(value, what=what)
+    return value
+
+
+def check_json(value: object, *, what: str) -> None:
+    """Holds a value that was parsed elsewhere to the limits of `read_json`."""
+    _check(value, [], _sentence_start(what))
+
+
+def field_name(path: Iterable[str | int]) -> str:
+    """A place in a value, such as `body.items[0].name`."""
+    name = "".join(f"[{step}]" if isinstance(step, int) else f".{_printable(step)}" for step in path)
+    return name.removeprefix(".")
+
+
+def _check(value: object, path: list[str | int], subject: str) -> None:
+    if not isinstance(value, dict | list):
+        if fault := _fault(value):
+            raise Invalid(f"{subject} holds {fault}{f' at {field_name(path)}' if path else ''}.")
+        return
+    if len(path) >= MAX_NESTING:
+        raise _too_deep(subject)
+    if isinstance(value, dict) and any(not isinstance(key, str) or _fault(key) for key in value):
+        raise Invalid(f"{subject} holds a key that is not Unicode text.")
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        path.append(step)
+        _check(child, path, subject)
+        path.pop()
+
+
+def _fault(value: object) -> str | None:
+    if isinstance(value, str):
+        return None if value.isascii() or not _SURROGATE.search(value) else "a lone Unicode surrogate"
+    if isinstance(value, float):
+        return None if math.isfinite(value) else "NaN, Infinity or a number that is too large"
+    if isinstance(value, int):
+        return None if abs(value) < _MAX_INTEGER else "a number that is too large"
+    return None if value is None else f"a {type(value).__name__}, which is no JSON value"
+
+
+def _object(pairs: list[tuple[str, Any]], subject: str) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise Invalid(f'{subject} repeats the key "{_printable(key)}".')
+        members[key] = value
+    return members
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos : error.pos + 2]
+    if not error.doc.strip():
+        return "it is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if rest.startswith(("'", "\u201c", "\u201d")):
+        return "JSON needs straight double quotes"
+    if rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        return "JSON allows no comma before a closing bracket"
+    return error.msg.removesuffix(" at")
+
+
+def _printable(key: str) -> str:
+    shown = key if len(key) <= 80 else f"{key[:80]}…"
+    return shown if shown.isprintable() else ascii(shown)[1:-1]
+
+
+def _sentence_start(what: str) -> str:
+    return what[0].upper() + what[1:] if what.startswith(("the ", "a ", "an ")) else what
+
+
+def _too_deep(subject: str) -> Invalid:
+    return Invalid(f"{subject} is nested more than {MAX_NESTING} levels deep.")

@@ -1,0 +1,17 @@
+from rwx.openapi.errors import DocumentError
+
+MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
+MAX_NESTING = 200
+MAX_ALIASED_VALUES = 1_000_000
+
+
+def too_large(when: str = "") -> DocumentError:
+    limit = MAX_DOCUMENT_BYTES // 2**20
+    return DocumentError(f"The document is too large{when}: the limit is {limit} MiB.", code="too_large")
+
+
+def too_deep(where: str = "") -> DocumentError:
+    return DocumentError(
+        f"The document is nested too deeply{where}: the limit on nesting is {MAX_NESTING} levels.",
+        code="too_deep",
+    )

@@ -1,0 +1,105 @@
+"""Walks `paths`. Whatever is wrong with one operation becomes its `problem` and harms no other."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rwx.openapi.errors import DocumentError
+from rwx.openapi.fields import flag, mapping, required_mapping, text, texts
+from rwx.openapi.inputs import declared_parameters, read_body, read_parameter
+from rwx.openapi.model import Body, Operation, Parameter
+from rwx.openapi.references import References
+from rwx.openapi.security import read_requirements
+from rwx.openapi.servers import openapi_servers, swagger_servers
+from rwx.openapi.swagger import read_swagger_inputs
+
+METHODS = frozenset({"GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY"})
+
+
+class OperationReader:
+    def __init__(
+        self, raw: dict[str, Any], references: References, url: str | None, *, swagger: bool
+    ) -> None:
+        self._raw = raw
+        self._references = references
+        self._url = url
+        self._swagger = swagger
+        self._security = read_requirements(raw.get("security"))
+        self.servers = self._servers_of(raw) or self._default_servers()
+        self.operations: dict[str, Operation] = {}
+        self.unread_paths: dict[str, str] = {}
+        for path, node in mapping(raw.get("paths")).items():
+            if not path.startswith("x-"):
+                self._read_path(path, node)
+
+    def _default_servers(self) -> tuple[str, ...]:
+        if self._swagger:
+            return swagger_servers(self._raw, None, self._url)
+        return openapi_servers([{"url": "/"}], self._url) if self._url else ()
+
+    def _servers_of(self, owner: dict[str, Any]) -> tuple[str, ...]:
+        if self._swagger and owner.get("schemes") and "servers" not in owner:
+            return swagger_servers(self._raw, owner["schemes"], self._url)
+        return openapi_servers(owner.get("servers"), self._url)
+
+    def _read_path(self, path: str, node: Any) -> None:
+        written = mapping(node)
+        try:
+            item = required_mapping(self._references.resolve(node) or {}, "the path item") | written
+        except DocumentError as error:
+            self.unread_paths[path] = error.message
+            item = written
+        inline = {id(source) for _, source in _methods(written) if isinstance(source, dict)}
+        for method, source in _methods(item):
+            operation = self._operation(method, path, item, source, inline=id(source) in inline)
+            if operation.key in self.operations:
+                operation = replace(operation, problem="the document defines it twice")
+            elif path in self.unread_paths:
+                operation = replace(operation, problem=self.unread_paths[path])
+            self.operations[operation.key] = operation
+
+    def _operation(
+        self, method: str, path: str, item: dict[str, Any], node: Any, *, inline: bool
+    ) -> Operation:
+        source, problem = mapping(node), None
+        parameters: tuple[Parameter, ...] = ()
+        body = None
+        try:
+            source = required_mapping(self._references.resolve(node), "its definition")
+            parameters, body = self._inputs(item, source)
+        except DocumentError as error:
+            problem = error.message
+        return Operation(
+            method=method,
+            path=path,
+            operation_id=text(source.get("operationId")).strip() or None,
+            summary=text(source.get("summary")),
+            description=text(source.get("description")),
+            tags=texts(source.get("tags")),
+            deprecated=flag(source.get("deprecated")),
+            servers=self._servers_of(source) or self._servers_of(item) or self.servers,
+            security=read_requirements(source["security"]) if "security" in source else self._security,
+            parameters=parameters,
+            body=body,
+            problem=problem,
+            source=source,
+            path_item=item,
+            inline=inline,
+        )
+
+    def _inputs(
+        self, item: dict[str, Any], source: dict[str, Any]
+    ) -> tuple[tuple[Parameter, ...], Body | None]:
+        declared = declared_parameters(self._references, item, source)
+        if self._swagger:
+            return read_swagger_inputs(declared, texts(source.get("consumes", self._raw.get("consumes"))))
+        parameters = tuple(read_parameter(parameter, self._references) for parameter in declared)
+        return parameters, read_body(source.get("requestBody"), self._references)
+
+
+def _methods(item: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for field, source in item.items():
+        if field.upper() in METHODS:
+            yield field.upper(), source
+    for method, source in mapping(item.get("additionalOperations")).items():
+        yield method.upper(), source

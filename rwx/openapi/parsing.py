@@ -1,0 +1,119 @@
+"""Bytes to JSON values."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from typing import Any
+
+from rwx.openapi.errors import DocumentError
+from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep, too_large
+
+_GZIP_MAGIC = b"\x1f\x8b"
+# JSON is also YAML, but YAML would read a slip such as `tru` as text, so what opens like JSON must be JSON.
+_OPENS_LIKE_JSON = re.compile(r'\s*(?:\{\s*["/]|/[/*])')
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\n]*|/\*.*?(?:\*/|\Z))', re.DOTALL)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
+
+
+def parse(data: bytes) -> dict[str, Any]:
+    """The object that a JSON or YAML 1.2 file holds, gzipped or not."""
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise too_large()
+    text = _decode(_gunzip(data) if data.startswith(_GZIP_MAGIC) else data)
+    if _OPENS_LIKE_JSON.match(text):
+        value = _read_json(text)
+    else:
+        from rwx.openapi.yaml_values import read_yaml
+
+        value = read_yaml(text)
+    if not isinstance(value, dict):
+        found = "it is empty" if value is None else "it holds no JSON or YAML object"
+        raise DocumentError(f"This is not an OpenAPI document: {found}.", code="not_openapi")
+    return value
+
+
+def _gunzip(data: bytes) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            unpacked = file.read(MAX_DOCUMENT_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DocumentError(f"The gzip file is damaged: {error}.") from None
+    if len(unpacked) > MAX_DOCUMENT_BYTES:
+        raise too_large(" once unpacked")
+    return unpacked
+
+
+def _decode(data: bytes) -> str:
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding=json.detect_encoding(data)).read()
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start]
+        line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
+        raise DocumentError(
+            f"The document is not {error.encoding.upper()} text at line {line}, column {column}. "
+            "Save it as UTF-8."
+        ) from None
+    if "\0" in text:
+        raise DocumentError("This is not an OpenAPI document: it is a binary file.", code="not_openapi")
+    return text
+
+
+def _read_json(text: str) -> Any:
+    if _SURROGATE.search(text):
+        # Half of a pair, left by a tool that cut a description short, could never be stored or printed.
+        text = _ESCAPES.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
+    try:
+        value = _load_json(text)
+    except json.JSONDecodeError as error:
+        raise DocumentError(
+            f"The document is not valid JSON at line {error.lineno}, column {error.colno}: "
+            f"{error.msg.removesuffix(' at')}."
+        ) from None
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError:
+        raise DocumentError("The document holds a number with too many digits.") from None
+    _check_nesting(value)
+    return value
+
+
+def _load_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_object, strict=False)
+    except json.JSONDecodeError as error:
+        if not text.startswith(("//", "/*"), error.pos):
+            raise
+    return json.loads(_STRING_OR_COMMENT.sub(_blank_comment, text), object_pairs_hook=_object, strict=False)
+
+
+def _blank_comment(match: re.Match[str]) -> str:
+    """Spaces in place of a comment keep the lines and columns of later errors right."""
+    return re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0]
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        for key, value in pairs:
+            if members[key] is not value and members[key] != value:
+                raise DocumentError(
+                    f"The document repeats the key {key[:80]!r} in one object, with different values."
+                )
+    return members
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for node in level
+            for child in (node.values() if type(node) is dict else node)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return
+    raise too_deep()
