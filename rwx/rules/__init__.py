@@ -1,0 +1,156 @@
+"""The mechanical engine: the method sets a floor, and words raise or lower it."""
+
+import re
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+from rwx.facts import Facts
+from rwx.rules import vocabulary as words
+from rwx.rules.reading import Reading, Word, read
+from rwx.rules.vocabulary import Kind
+from rwx.verdict import READ_METHODS, WRITE_METHODS, Evidence, Letter, Marker, Verdict
+from rwx.words import plain_text
+
+_RECOVERABLE = re.compile(
+    r"soft[- ]?delet\w+|(?:to|into) (?:the )?(?:trash|recycle bin)|can be (?:restored|recovered|undeleted)",
+    re.IGNORECASE,
+)
+_FOR_GOOD = re.compile(r"permanent|hard[- ]?delet|purge|empty|irreversibl|n't|\bnot\b|cannot", re.IGNORECASE)
+
+
+class Ruling(NamedTuple):
+    verdict: Verdict
+    rule: str
+    """A short name for the rule that decided, which the local model takes as a feature."""
+
+    sets_credential: bool = False
+    """A model never lowers such a row."""
+
+
+class _Finding(NamedTuple):
+    letter: Letter
+    rule: str
+    reason: str
+    kind: Kind | None = None
+
+
+def apply_rules(facts: Facts) -> Ruling:
+    method = facts.method
+    floor, finding = _floor(method), _finding(facts)
+    evidence: Evidence = "list" if finding else "floor"
+    letter, rule, reason, kind = finding or floor
+    destructive = letter == "x" and (method == "DELETE" or kind is Kind.REMOVAL)
+    verdict = Verdict(letter, _marker(method, letter), evidence, destructive, reason)
+    return Ruling(verdict, f"{rule} {kind.name.lower()}" if kind else rule, rule == "sets-credential")
+
+
+def _floor(method: str) -> _Finding:
+    if method in READ_METHODS:
+        return _Finding("r", "floor", f"{method} reads, and no word says that this one acts.")
+    if method in ("PUT", "PATCH"):
+        return _Finding("w", "floor", f"{method} edits, and no word says that this edit is for good.")
+    if method == "DELETE":
+        return _Finding("x", "floor", "DELETE removes, and the text promises no way back.")
+    return _Finding("x", "floor", f"{method} may do anything, and no word says what this one does.")
+
+
+def _marker(method: str, letter: Letter) -> Marker:
+    if method in READ_METHODS and letter == "r":
+        return "settled"
+    if letter != "x":
+        return "loose"
+    return "tight" if method in READ_METHODS | WRITE_METHODS else "settled"
+
+
+def _finding(facts: Facts) -> _Finding | None:
+    if facts.method in READ_METHODS:
+        return _read_that_acts(read(facts))
+    if facts.method == "POST":
+        return _post(read(facts))
+    if facts.method in ("PUT", "PATCH"):
+        return _edit_for_good(read(facts))
+    if facts.method == "DELETE":
+        return _recoverable_delete(facts)
+    return None
+
+
+def _read_that_acts(reading: Reading) -> _Finding | None:
+    if _first(reading.verbs, words.READ_VERBS):
+        return None
+    acting = [verb for verb in reading.verbs if verb.text not in words.HARMLESS_IN_A_READ]
+    if verb := _first(acting, words.ONE_WAY_VERBS):
+        return _one_way("verb", verb, words.ONE_WAY_VERBS[verb.text])
+    if acting:
+        return _guarded(reading) or _Finding("w", "write-verb", f"The verb {acting[0]} changes something.")
+    return None
+
+
+def _post(reading: Reading) -> _Finding | None:
+    verbs, things = reading
+    if detached := _detached(reading):
+        return detached
+    if verb := _first(verbs, words.ONE_WAY_VERBS):
+        return _one_way("verb", verb, words.ONE_WAY_VERBS[verb.text])
+    if verbs and all(verb.text in words.READ_VERBS for verb in verbs):
+        return _handed_out(reading) or _Finding("r", "read-verb", f"The verb {verbs[0]} only reads.")
+    if verb := _first(verbs, words.SWITCH_VERBS):
+        return _Finding("w", "switch-verb", f"What the verb {verb} does can be switched back.")
+    if guarded := _guarded(reading):
+        return guarded
+    creating = _first(verbs, words.CREATE_VERBS)
+    if not creating and (verb := _first(verbs, words.EDIT_VERBS)):
+        return _Finding("w", "edit-verb", f"The verb {verb} is an edit, which another edit puts back.")
+    if thing := _first(things, words.ONE_WAY_NOUNS):
+        return _one_way("noun", thing, words.ONE_WAY_NOUNS[thing.text])
+    if thing := _first(things, words.CONTENT_NOUNS):
+        return _Finding("w", "content-noun", f"The noun {thing} is content, which is only stored.")
+    if creating:
+        return _Finding("w", "create-verb", f"The verb {creating} creates, and no word says it is for good.")
+    return None
+
+
+def _edit_for_good(reading: Reading) -> _Finding | None:
+    if _detached(reading):
+        return None
+    if verb := _first(reading.verbs, words.ONE_WAY_VERBS):
+        return _one_way("verb", verb, words.ONE_WAY_VERBS[verb.text])
+    return None if _first(reading.verbs, words.SWITCH_VERBS) else _guarded(reading)
+
+
+def _recoverable_delete(facts: Facts) -> _Finding | None:
+    text = f"{plain_text(facts.summary)} {plain_text(facts.description)}"
+    if (promise := _RECOVERABLE.search(text)) and not _FOR_GOOD.search(text):
+        return _Finding("w", "recoverable", f'The text says "{promise[0]}", so this delete can be undone.')
+    return None
+
+
+def _detached(reading: Reading) -> _Finding | None:
+    one_way = {verb.text for verb in reading.verbs if verb.text in words.ONE_WAY_VERBS}
+    if one_way == {"remove"} and (thing := _first(reading.things, words.DETACHABLE_NOUNS)):
+        return _Finding("w", "detach", f"What is taken off ({thing}) can be put back.")
+    return None
+
+
+def _guarded(reading: Reading) -> _Finding | None:
+    thing = _first(reading.things, words.GUARDED_NOUNS)
+    if thing is None:
+        return None
+    finding = _one_way("noun", thing, words.GUARDED_NOUNS[thing.text])
+    if thing.text in words.SECRET_NOUNS and _first(reading.verbs, words.EDIT_VERBS):
+        return finding._replace(rule="sets-credential")
+    return finding
+
+
+def _handed_out(reading: Reading) -> _Finding | None:
+    """A POST that "gets" a token is a sign-in, and so is one that verifies a code."""
+    verifying = _first(reading.verbs, ["verify"])
+    thing = _first(reading.things, words.PROOF_NOUNS if verifying else words.SECRET_NOUNS)
+    return _one_way("noun", thing, Kind.CREDENTIAL) if thing else None
+
+
+def _one_way(part_of_speech: str, word: Word, kind: Kind) -> _Finding:
+    return _Finding("x", part_of_speech, f"The {part_of_speech} {word} marks a call that {kind.value}.", kind)
+
+
+def _first(found: Iterable[Word], wanted: Container[str]) -> Word | None:
+    return next((word for word in found if word.text in wanted), None)

@@ -1,0 +1,138 @@
+"""The word lists behind the rules. Verbs are in their plain form, nouns in the singular."""
+
+from enum import Enum
+
+
+class Kind(Enum):
+    """The ways in which a call acts for good. A value completes the phrase "a call that ..."."""
+
+    REMOVAL = "removes something"
+    CANCELLATION = "ends work that cannot be resumed"
+    CREDENTIAL = "issues, sets or ends a credential"
+    ACCESS = "may widen access"
+    MESSAGE = "reaches people or the public"
+    DATA_FLOW = "sends data to a new place"
+    COMMITMENT = "moves money or binds someone"
+    WORK = "sets work running"
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _by_word(lists: dict[Kind, str]) -> dict[str, Kind]:
+    return {word: kind for kind, text in lists.items() for word in text.split()}
+
+
+READ_VERBS = _words("""
+    analyse analyze autocomplete browse calculate check classify compare compute convert count decode
+    describe detect diff display download enumerate estimate evaluate explain extract fetch filter find
+    geocode get identify inspect introspect lint list look lookup parse predict preview query read
+    recognize recommend render retrieve return search show suggest summarize translate validate verify
+    view
+""")
+
+CREATE_VERBS = _words("add append create insert new upload")
+
+# Verbs whose effect one more call takes back, unless what they act on says otherwise.
+EDIT_VERBS = _words("""
+    activate assign associate attach change configure edit link modify patch put replace save set update
+    upsert write
+""")
+
+# Verbs whose effect one more call takes back, whatever they act on.
+SWITCH_VERBS = _words("""
+    archive block bookmark clone copy deactivate detach disable disassociate dislike dismiss duplicate
+    enable favorite favourite flag follow fork hide like lock mark move mute pause pin reactivate reboot
+    rename reopen reorder resize restart resume snooze star stop suspend tag toggle unarchive unassign
+    unban unblock unfavorite unfollow unhide unlike unlink unlock unmute unpause unpin unstar unsuspend
+    untag unwatch vote watch
+""")
+
+ONE_WAY_VERBS = _by_word({
+    Kind.REMOVAL: """
+        anonymize clear del delete deregister destroy discard drop erase expire flush forget invalidate
+        prune purge redact remove revoke truncate uninstall unregister void wipe
+    """,
+    Kind.CANCELLATION: "abort cancel close decline deny hangup kill reject terminate",
+    Kind.CREDENTIAL: """
+        authenticate authorize impersonate login logoff logon logout refresh regenerate register renew
+        reset rotate signin signout signup
+    """,
+    Kind.ACCESS: "accept approve grant invite join kick leave share",
+    Kind.MESSAGE: "broadcast notify publish push remind resend send",
+    Kind.DATA_FLOW: "subscribe",
+    Kind.COMMITMENT: """
+        buy capture charge checkout confirm finalize pay purchase redeem refund reserve sell settle sign
+        transfer withdraw
+    """,
+    Kind.WORK: """
+        deploy dispatch exec execute export import initiate install launch merge migrate provision
+        rebuild redeploy redeliver reindex replay rerun retry rollback run submit sync synchronize trigger upgrade
+    """,
+})  # fmt: skip
+
+VERBS = READ_VERBS | CREATE_VERBS | EDIT_VERBS | SWITCH_VERBS | frozenset(ONE_WAY_VERBS)
+
+# Verbs that also name things, and verbs that a GET uses of its own answer. On a GET they prove nothing.
+HARMLESS_IN_A_READ = _words("""
+    archive associate block bookmark broadcast capture change charge checkout copy deploy dispatch drop
+    duplicate exec execute export favorite favourite flag follow fork grant import install invite launch
+    like link lock mark merge move new patch pay pin provision purchase push put refund register
+    replay reserve run sell set settle share sign star sync tag transfer trigger upgrade upload
+    vote watch write
+""")
+
+SECRET_NOUNS = _words("apikey credential jwt otp passcode passphrase passwd password secret token totp")
+
+# To verify one of these is to use up a one-time proof.
+PROOF_NOUNS = SECRET_NOUNS | _words("account code domain email mfa number phone sender user")
+
+# Setting one of these acts for good, on any method that writes.
+GUARDED_NOUNS = _by_word({
+    Kind.CREDENTIAL: "auth authentication authorization certificate consent key keypair mfa oauth",
+    Kind.ACCESS: """
+        access acl admin administrator collaborator entitlement grant invitation invite member membership
+        owner ownership permission privilege role scope share sharing
+    """,
+    Kind.DATA_FLOW: "callback hook webhook",
+}) | dict.fromkeys(SECRET_NOUNS, Kind.CREDENTIAL)  # fmt: skip
+
+# Creating one of these acts for good, while editing it does not.
+ONE_WAY_NOUNS = _by_word({
+    Kind.CREDENTIAL: "login registration session signup verification",
+    Kind.ACCESS: "client participant user",
+    Kind.MESSAGE: "announcement broadcast call email fax letter mail message mms notification release sms",
+    Kind.DATA_FLOW: "connection destination endpoint integration subscription",
+    Kind.COMMITMENT: """
+        appointment booking capture charge checkout deposit order payment payout purchase refund
+        reservation reversal shipment trade transaction transfer withdrawal
+    """,
+    Kind.WORK: """
+        backup build command deployment execution export import job migration pipeline request restore run
+        scan sync test
+    """,
+})  # fmt: skip
+
+# Things that are only stored, so that a POST which names one and no verb is a plain create.
+CONTENT_NOUNS = _words("""
+    address alias annotation article asset attachment attribute avatar bookmark brand cart category
+    collection column comment company configuration contact coupon customer dashboard definition
+    department document draft favorite feedback field file folder group icon image issue item label
+    layout location logo metadata milestone note option page photo playlist preference product
+    profile project property rating reaction record relationship reply rule schema section segment
+    setting site snippet tag template theme topic type value variable version view widget workspace
+    zone
+""")
+
+# Taking one of these off something is undone by putting it back.
+DETACHABLE_NOUNS = _words("assignee bookmark category favorite follower label reaction tag watcher")
+
+# The object of a verb ends at the first of these.
+PREPOSITIONS = _words("as at by for from in into of on that to using via when which with within")
+
+# Words that may stand before the verb of a sentence.
+PREAMBLE = _words("""
+    a allow an api async asynchronously batch be beta bulk call can deprecated endpoint experimental for
+    let manually method operation partial partially permanently request route the this to use used will you
+""")
