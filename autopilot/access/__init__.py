@@ -1,0 +1,1 @@
+"""Who may call what: identities, capabilities, grants, policies and secrets."""

@@ -1,0 +1,99 @@
+"""What the autopilot asks of whatever answers a capability."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Protocol
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from autopilot.access.secrets import missing_secrets
+from autopilot.errors import NotReady
+from autopilot.models import Revision, WaitingFor
+
+JSON = "application/json"
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """Whether a backend can take a call now. `problem` tells the owner what to do if not."""
+
+    waiting_for: WaitingFor | None = None  # SECRET, SIGN_IN or REVIEW
+    problem: str = ""
+    secrets: tuple[str, ...] = ()  # The names of all that it needs, set or not.
+    renewal_due: bool = False  # `renew` has work to do before the next claim.
+
+    @property
+    def ready(self) -> bool:
+        return self.waiting_for is None
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The exact request that a call would send, with credentials masked."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: str | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    data: bytes = field(repr=False)
+    media_type: str = JSON
+
+
+class Backend(Protocol):
+    """One instance serves every thread. `Revision.config` is whatever the backend published."""
+
+    def readiness(self, revision: Revision) -> Readiness:
+        """Asked at every call, also inside transactions: quick, with no network and no writes."""
+
+    def prepare(self, revision: Revision, tool_input: object) -> Any:
+        """Check the input and build the call, with no network, secret or side effect.
+
+        Raises InputRefused, or NotReady where the tool needs a review.
+        """
+
+    def preview(self, prepared: Any) -> Preview: ...
+
+    def renew(self, revision: Revision) -> None:
+        """Do what needs the network before the claim, such as an OAuth refresh. Only if `renewal_due`.
+
+        Raises NotReady once `readiness` tells why calls must wait, or CallFailed to fail this call unsent.
+        """
+
+    def send(self, prepared: Any, timeout: float) -> Output:
+        """Make the call once, within `timeout` seconds, with every credential redacted from the output.
+
+        Raises NotSent or NotReady if nothing left, else EffectsUnknown or BadAnswer.
+        """
+
+
+@cache
+def backend_for(kind: str) -> Backend:
+    if kind not in settings.BNW_BACKENDS:
+        raise NotReady(f"This node has no backend for tools of kind {kind}.")
+    backend: Backend = import_string(settings.BNW_BACKENDS[kind])()
+    return backend
+
+
+def readiness_of(revision: Revision) -> Readiness:
+    try:
+        return backend_for(revision.kind).readiness(revision)
+    except NotReady as error:
+        return Readiness(WaitingFor.REVIEW, error.message)
+
+
+def readiness_by_secrets(names: tuple[str, ...]) -> Readiness:
+    """For backends: ready if all these secrets are there."""
+    try:
+        missing = missing_secrets(names)
+    except NotReady as error:
+        return Readiness(WaitingFor.SECRET, error.message, names)
+    if missing:
+        commands = " and ".join(f"`bnw provider secret set {name}`" for name in missing)
+        return Readiness(WaitingFor.SECRET, f"The secret {', '.join(missing)} is not set. Run {commands}.", names)
+    return Readiness(secrets=names)

@@ -1,0 +1,204 @@
+"""Publishing, finding and removing capabilities."""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from autopilot.access import audit
+from autopilot.access.contract import OUTPUT_CONTRACT
+from autopilot.access.grants import open_to, withdraw_grants
+from autopilot.access.lookup import by_id_prefix, is_name
+from autopilot.access.node import node_keys
+from autopilot.access.terms import terms_changed
+from autopilot.crypto import envelopes
+from autopilot.errors import Conflict, Invalid, NotFound
+from autopilot.models import Capability, Grant, Identity, Revision, Service
+from autopilot.store import write
+from autopilot.text import shorten, suggestion
+
+MAX_SUMMARY_LENGTH = 200
+MAX_DESCRIPTION_LENGTH = 2000
+
+_SERVICE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a call does. The defaults are the tightest reading, for a tool of which nothing is known."""
+
+    letter: str = "x"
+    marker: str = "tight"
+    evidence: str = "floor"
+    destructive: bool = False
+    reason: str = ""
+    confirmed: bool = False  # A person has checked the letter.
+
+
+@dataclass(frozen=True)
+class Tool:
+    """What a backend asks to publish."""
+
+    operation: str  # Identifies it within its service, across revisions.
+    name: str  # Used when first published. After that the name stays, since agents rely on it.
+    input_schema: Mapping[str, Any]
+    config: Mapping[str, Any]  # All that decides where and how a call goes. Names secrets, never holds them.
+    label: Label = Label()
+    summary: str = ""
+    description: str = ""
+    tags: Sequence[str] = ()
+
+
+def connect_service(name: str, kind: str, settings: Mapping[str, Any]) -> Service:
+    """Create the service, or replace its settings. Call inside `write()`."""
+    if not _SERVICE_NAME.fullmatch(name):
+        raise Invalid(
+            "A service's name has up to 32 of A-Z, a-z, 0-9, _ and -, and starts with a letter or digit.",
+            code="bad_name",
+        )
+    service = Service.objects.filter(name=name).first() or Service(name=name, kind=kind)
+    if service.kind != kind:
+        raise Conflict(f"The name {name} is taken by a service of kind {service.kind}.", code="name_taken")
+    service.settings = dict(settings)
+    service.save()
+    return service
+
+
+def publish(service: Service, tools: Sequence[Tool], *, by: str, action: str = "share") -> list[Capability]:
+    """The capability of each tool, in order.
+
+    One that exists keeps its id, grants and policy. If anything about it changed it gains a revision,
+    which voids the approvals given so far.
+    """
+    with write():
+        known = {each.operation: each for each in service.capabilities.select_related("revision")}
+        taken = set(Capability.objects.shared().values_list("tool", flat=True))
+        capabilities, created, revised = [], [], []
+        for tool in tools:
+            capability = known.get(tool.operation)
+            facts = _facts(service.kind, tool)
+            if capability is None:
+                capability = Capability(service=service, operation=tool.operation, tags=list(tool.tags))
+                capability.tool = _take_name(tool.name, taken)
+                capability.revision = _sign_revision(capability, 1, facts)
+                known[tool.operation] = capability
+                created.append(capability)
+            elif _differs(capability, tool, facts):
+                capability.tags = list(tool.tags)
+                capability.revision = _sign_revision(capability, capability.revision.number + 1, facts)
+                revised.append(capability)
+            capabilities.append(capability)
+        Revision.objects.bulk_create([each.revision for each in created + revised], batch_size=200)
+        Capability.objects.bulk_create(created, batch_size=200)
+        for each in revised:
+            each.save(update_fields=["revision", "tags"])
+        if created or revised:
+            new, changed = [each.tool for each in created], [each.tool for each in revised]
+            audit.record(by, action, service, new=new, changed=changed)
+            terms_changed()
+    return capabilities
+
+
+def remove_capabilities(capabilities: Sequence[Capability], *, by: str) -> None:
+    """Their pending invocations are rejected, and a service goes with its last tool."""
+    with write():
+        services = {each.service_id: str(each.service) for each in capabilities}
+        for capability in capabilities:
+            Capability.objects.filter(id=capability.id).update(removed_at=timezone.now(), service=None)
+        withdraw_grants(Grant.objects.exclude(capability__removed_at=None), "the tool was removed")
+        Service.objects.filter(id__in=services, capabilities=None).delete()
+        audit.record(by, "remove", ", ".join(services.values()), tools=[each.tool for each in capabilities])
+        terms_changed()
+
+
+def find_capability(name: str, requester: Identity | None = None) -> Capability:
+    """By id, tool name or unique id prefix. A requester is told only of names that are open to it."""
+    shared = Capability.objects.shared().select_related("revision")
+    exact = shared.filter(Q(id=name) | Q(tool=name)) if is_name(name) else ()
+    for capability in exact:
+        return capability
+    visible = shared if requester is None else open_to(requester).select_related("revision")
+    if found := by_id_prefix(visible, name, "tool"):
+        return found
+    nearest = suggestion(name, visible.values_list("tool", flat=True))
+    raise NotFound(f"There is no tool {shorten(name, 80)}.{nearest}", code="unknown_tool")
+
+
+def find_capabilities(name: str, *, tags: Collection[str] = (), letters: Collection[str] = ()) -> list[Capability]:
+    """One tool, or all of a service's by its name; then those with one of the tags and one of the letters."""
+    of_service = Capability.objects.filter(service__name=name).for_listing() if is_name(name) else ()
+    try:
+        found = list(of_service) or [find_capability(name)]
+    except NotFound:
+        names = [*Service.objects.values_list("name", flat=True)]
+        names += Capability.objects.shared().values_list("tool", flat=True)
+        raise NotFound(
+            f"There is no tool or API {shorten(name, 80)}.{suggestion(name, names)}", code="unknown_tool"
+        ) from None
+    known_tags = {tag for each in found for tag in each.tags}
+    for tag in tags:
+        if tag not in known_tags:
+            raise NotFound(f"No tool of {name} has the tag {shorten(tag, 80)}.{suggestion(tag, known_tags)}")
+    chosen = [
+        each
+        for each in found
+        if (not tags or set(tags) & set(each.tags)) and (not letters or each.revision.letter in letters)
+    ]
+    if not chosen:
+        raise NotFound(f"No tool of {name} fits those tags and letters.")
+    return chosen
+
+
+def _facts(kind: str, tool: Tool) -> dict[str, Any]:
+    """The fields of a revision, as they read back from the database."""
+    return {
+        "kind": kind,
+        "summary": _storable(tool.summary, MAX_SUMMARY_LENGTH),
+        "description": _storable(tool.description, MAX_DESCRIPTION_LENGTH),
+        "letter": tool.label.letter,
+        "marker": tool.label.marker,
+        "evidence": tool.label.evidence,
+        "destructive": tool.label.destructive,
+        "confirmed": tool.label.confirmed,
+        "letter_reason": tool.label.reason,
+        "input_schema": json.dumps(tool.input_schema, separators=(",", ":")),
+        "config": json.loads(json.dumps(tool.config)),
+    }
+
+
+def _storable(text: str, length: int) -> str:
+    return shorten(text.strip(), length).replace("\0", "").encode(errors="replace").decode()
+
+
+def _differs(capability: Capability, tool: Tool, facts: dict[str, Any]) -> bool:
+    revision = capability.revision
+    return capability.tags != list(tool.tags) or any(getattr(revision, name) != facts[name] for name in facts)
+
+
+def _take_name(wanted: str, taken: set[str]) -> str:
+    name, attempt = wanted, 1
+    while name in taken:
+        attempt += 1
+        name = f"{wanted[:56]}_{attempt}"
+    taken.add(name)
+    return name
+
+
+def _sign_revision(capability: Capability, number: int, facts: dict[str, Any]) -> Revision:
+    published = ("kind", "summary", "description", "letter", "marker", "evidence", "destructive", "confirmed")
+    claims = {
+        "capability": capability.id,
+        "revision": number,
+        "tool": capability.tool,
+        **{name: facts[name] for name in published},
+        "input_schema": envelopes.digest(facts["input_schema"]),
+        "output": OUTPUT_CONTRACT,
+    }
+    descriptor = envelopes.sign(node_keys(), "descriptor", claims)
+    return Revision(
+        id=envelopes.digest(descriptor), capability_id=capability.id, number=number, descriptor=descriptor, **facts
+    )

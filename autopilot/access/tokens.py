@@ -1,0 +1,28 @@
+"""Bearer tokens of the owner and of agents."""
+
+import hashlib
+
+from autopilot.crypto.keys import encode_base64url
+from autopilot.errors import Unauthenticated
+from autopilot.models import Identity
+
+
+def token_from(entropy: bytes) -> str:
+    # The prefix lets secret scanners recognise a leaked token.
+    return f"bnw_{encode_base64url(entropy)}"
+
+
+def hash_token(token: str) -> str:
+    # Tokens hold 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def authenticate(authorization: str) -> Identity:
+    """Whose token an Authorization header carries."""
+    scheme, _, token = authorization.strip().partition(" ")
+    if scheme.lower() != "bearer":
+        raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+    try:
+        return Identity.objects.get(token_hash=hash_token(token.strip()))
+    except Identity.DoesNotExist:
+        raise Unauthenticated("This token is unknown or revoked.") from None

@@ -1,0 +1,89 @@
+"""Arguments that several commands take."""
+
+import math
+import sys
+from argparse import ArgumentTypeError, Namespace
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from autopilot.access.contract import MAX_INPUT_BYTES
+from autopilot.access.policies import PolicyChange
+from autopilot.errors import Invalid, TooLarge
+from autopilot.models import Audience, Mode
+from autopilot.schemas import read_json
+from autopilot.text import size_in_words
+
+
+@dataclass(frozen=True)
+class Argument:
+    names: tuple[str, ...]
+    options: dict[str, Any]
+
+
+def argument(*names: str, **options: Any) -> Argument:
+    """Takes what argparse's `add_argument` takes."""
+    return Argument(names, options)
+
+
+def seconds(text: str) -> float:
+    value = float(text)
+    if not math.isfinite(value) or value < 0:
+        raise ArgumentTypeError("must be a number of seconds, 0 or more")
+    return value
+
+
+def letters(text: str) -> list[str]:
+    chosen = list(text.replace(",", ""))
+    if not chosen or not set(chosen) <= {"r", "w", "x"}:
+        raise ArgumentTypeError("must be r, w or x, or several such as r,w")
+    return chosen
+
+
+POLICY_ARGUMENTS = (
+    argument("--mode", choices=Mode.values, help="who starts a call: you, you when asked, or the node"),
+    argument("--auto-up-to", choices=["r", "w"], help="with --mode ask: calls up to this letter run unasked"),
+    argument("--access", dest="audience", choices=Audience.values, help="who needs no grant from you"),
+    argument("--max-concurrent", type=int, metavar="N", help="calls at once"),
+    argument("--max-per-hour", type=int, metavar="N", help="calls an hour for each requester (0: no limit)"),
+    argument("--max-total-per-hour", type=int, metavar="N", help="calls an hour in all (0: no limit)"),
+    argument("--timeout", type=seconds, metavar="SECONDS", help="how long one call may take"),
+    argument("--expires-after", type=int, metavar="SECONDS", help="how long a request may wait"),
+)
+
+SELECTION_ARGUMENTS = (
+    argument("--tag", dest="tags", action="append", default=[], metavar="TAG", help="only those with this tag"),
+    argument(
+        "--letter",
+        dest="letters",
+        type=letters,
+        action="extend",
+        default=[],
+        metavar="r|w|x",
+        help="only those with this letter",
+    ),
+)
+
+
+def policy_change(options: Namespace) -> PolicyChange:
+    return PolicyChange(**{field.name: getattr(options, field.name) for field in fields(PolicyChange)})
+
+
+def read_file(name: str, limit: int) -> bytes:
+    """A file argument, where `-` is standard input."""
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(limit + 1)
+        else:
+            with Path(name).expanduser().open("rb") as file:
+                data = file.read(limit + 1)
+    except OSError as error:
+        raise Invalid(f"Cannot read {name}: {error.strerror}.", code="unreadable_file") from None
+    if len(data) > limit:
+        raise TooLarge(f"{'Standard input' if name == '-' else name} is over {size_in_words(limit)}.")
+    return data
+
+
+def read_input(name: str | None) -> object:
+    """A tool's input from a JSON file. No file means no parameters."""
+    return {} if name is None else read_json(read_file(name, MAX_INPUT_BYTES), what="The input")

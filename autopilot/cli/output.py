@@ -1,0 +1,49 @@
+"""What a command prints."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from autopilot.errors import BnwError
+from autopilot.text import visible
+
+
+@dataclass(frozen=True)
+class Answer:
+    data: object  # Printed with --json.
+    text: str  # Printed without it, and then
+    hint: str = ""  # the next step, on standard error.
+    exit_code: int = 0
+
+
+def show(answer: Answer, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(answer.data), flush=True)
+        return
+    # Documents, callers and APIs wrote some of this text, and must not steer the terminal.
+    print(visible(answer.text, keep="\n\t"), flush=True)
+    if answer.hint:
+        progress(f"\n{answer.hint}")
+
+
+def show_error(error: BnwError, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"error": error.as_json()}), flush=True)
+    else:
+        progress(f"Error: {error.message}")
+
+
+def progress(message: str) -> None:
+    print(visible(message, keep="\n"), file=sys.stderr, flush=True)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    from tabulate import tabulate
+
+    cells = [["" if cell is None else visible(str(cell)) for cell in row] for row in rows]
+    return tabulate(cells, headers, disable_numparse=bool(cells))
+
+
+def pretty(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

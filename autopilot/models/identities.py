@@ -1,0 +1,60 @@
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+from autopilot.crypto.keys import PublicKeys
+from autopilot.models.ids import ID_LENGTH
+
+
+class Role(models.TextChoices):
+    OWNER = "owner"
+    AGENT = "agent"
+    DEVICE = "device"
+    CONTACT = "contact"
+    STRANGER = "stranger"
+
+
+class ToolList(models.TextChoices):
+    AUTO = "auto", "Native tools while they fit, else search"
+    NATIVE = "native", "Always native tools"
+    SEARCH = "search", "Always search"
+
+
+class Identity(models.Model):
+    """Anyone who can ask for a call. The id is the hash of its public keys, so a row pins them."""
+
+    id = models.CharField(primary_key=True, max_length=ID_LENGTH)
+    role = models.CharField(max_length=16, choices=Role)
+    name = models.CharField(max_length=64)
+    card = models.TextField()
+    signing_key = models.CharField(max_length=43)
+    sealing_key = models.CharField(max_length=43)
+    created_at = models.DateTimeField(default=timezone.now)
+    # A removed agent stays, for the history. A removed contact or device becomes a stranger instead.
+    removed_at = models.DateTimeField(null=True, blank=True)
+
+    # The owner and agents
+    token_hash = models.CharField(max_length=64, null=True, unique=True)
+    sealed_keys = models.BinaryField(default=b"")
+    tool_list = models.CharField(max_length=8, choices=ToolList, default=ToolList.AUTO)
+    may_use_contacts = models.BooleanField(default=False)
+
+    # Other nodes
+    url = models.TextField(blank=True)
+    allow_private_network = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name_plural = "identities"
+
+    def __str__(self) -> str:
+        # A stranger chose its own name, and may have chosen that of someone trusted.
+        return f"stranger {self.id[:8]}" if self.role == Role.STRANGER else self.name
+
+    @cached_property
+    def public_keys(self) -> PublicKeys:
+        return PublicKeys.decode(self.signing_key, self.sealing_key)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.role == Role.OWNER

@@ -1,0 +1,28 @@
+from django.db import models
+from django.utils import timezone
+
+
+class AuditEntry(models.Model):
+    """A person's decision: who did what, to what. Never holds a secret or a payload."""
+
+    at = models.DateTimeField(default=timezone.now)
+    actor = models.CharField(max_length=128)
+    action = models.CharField(max_length=64)
+    subject = models.TextField()
+    detail = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.actor}: {self.action} {self.subject}"
+
+
+class Setting(models.Model):
+    """A value for the whole node, shared by every process that uses the database."""
+
+    name = models.CharField(primary_key=True, max_length=64)
+    value = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,59 @@
+"""The two ways to run. They differ in three things only: dispatch, lock and wake.
+
+The database is the queue of record. A dispatch or a wake is a hint that carries an id, and the
+sweeper makes up for any that is lost. That is also why commands need to send neither.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Protocol
+
+from django.conf import settings
+
+from autopilot.models import Invocation
+from autopilot.runtime.embedded import Embedded
+
+
+class Runtime(Protocol):
+    def start(self, task: Callable[[str], None]) -> None:
+        """This process now serves callers. `task` runs an invocation by its id."""
+
+    def stop(self) -> None:
+        """Start no more calls, and wait for those that run in this process."""
+
+    def dispatch(self, invocation_id: str) -> None:
+        """Ask for the task to be run somewhere. Does nothing in a process that does not serve."""
+
+    def reserve_thread(self) -> "Reservation | None":
+        """A thread of this process that can start on a call at once, if calls run here and one is free."""
+
+    def wake(self, invocation: Invocation) -> None:
+        """Tell whoever waits for it that it has finished."""
+
+    def lock(self, name: str, *, seconds: float) -> AbstractContextManager[None]:
+        """A lock across all processes, for work that takes less than `seconds`.
+
+        Waits that long for it too, and then raises Unavailable. A Redis lock can be lost, so
+        what must never happen twice needs a record in the database as well.
+        """
+
+
+class Reservation(Protocol):
+    def run(self, work: Callable[[], None]) -> None: ...
+
+    def release(self) -> None:
+        """Give the thread back, unless `run` has used it."""
+
+
+def runtime() -> Runtime:
+    return _runtime(settings.BNW_REDIS_URL)
+
+
+@cache
+def _runtime(redis_url: str) -> Runtime:
+    if not redis_url:
+        return Embedded()
+    from autopilot.runtime.workers import Workers  # Celery and Redis are slow to import.
+
+    return Workers(redis_url)

@@ -1,0 +1,82 @@
+"""Running with nothing else installed: threads, a file lock and an in-process signal."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from django.conf import settings
+from filelock import FileLock, Timeout
+
+from autopilot.errors import Unavailable
+from autopilot.home import home_path
+from autopilot.models import Invocation
+from autopilot.runtime.waiters import waiters
+
+logger = logging.getLogger(__name__)
+
+
+class Embedded:
+    def __init__(self) -> None:
+        self._task: Callable[[str], None] | None = None
+        self._threads: int = settings.BNW_CALL_THREADS
+        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="call")
+        self._free = threading.Semaphore(self._threads)
+
+    def start(self, task: Callable[[str], None]) -> None:
+        self._task = task
+
+    def stop(self) -> None:
+        self._task = None
+        # Waiting for every thread, not for the pool, includes one reserved for a claim in the making.
+        for _ in range(self._threads):
+            self._free.acquire()
+        self._free.release(self._threads)
+
+    def dispatch(self, invocation_id: str) -> None:
+        # With no thread free the hint is dropped: the sweeper repeats it, oldest invocation first.
+        if (task := self._task) and (thread := self.reserve_thread()):
+            thread.run(partial(task, invocation_id))
+
+    def reserve_thread(self) -> "_Thread | None":
+        if self._task is None or not self._free.acquire(blocking=False):
+            return None
+        return _Thread(self._pool, self._free)
+
+    def wake(self, invocation: Invocation) -> None:
+        waiters.wake(invocation.id, invocation)
+
+    @contextmanager
+    def lock(self, name: str, *, seconds: float) -> Iterator[None]:
+        path = home_path(f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock")
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(path, timeout=seconds, poll_interval=0.01))
+            except Timeout:
+                raise Unavailable(f"Another process has held the lock {name} for too long.") from None
+            yield
+
+
+class _Thread:
+    def __init__(self, pool: ThreadPoolExecutor, free: threading.Semaphore) -> None:
+        self._pool, self._free, self._spent = pool, free, False
+
+    def run(self, work: Callable[[], None]) -> None:
+        self._pool.submit(self._work, work)
+        self._spent = True
+
+    def release(self) -> None:
+        if not self._spent:
+            self._spent = True
+            self._free.release()
+
+    def _work(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception:
+            logger.exception("A task failed")
+        finally:
+            self._free.release()

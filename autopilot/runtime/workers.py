@@ -1,0 +1,91 @@
+"""Running on Celery workers, with a Redis lock and Redis pub/sub."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import redis
+from django.conf import settings
+from django.utils.module_loading import import_string
+from kombu.exceptions import OperationalError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from autopilot.errors import Unavailable
+from autopilot.models import Invocation
+from autopilot.runtime.waiters import waiters
+
+logger = logging.getLogger(__name__)
+
+_CHANNEL = "bnw:finished"
+_PAUSE_SECONDS = 1.0
+
+
+class Workers:
+    def __init__(self, url: str) -> None:
+        # One immediate retry mends a connection that died with a restart of Redis.
+        self._redis = redis.Redis.from_url(url, socket_connect_timeout=2, retry=Retry(NoBackoff(), 1))
+        self._send: Callable[[str], object] | None = None
+        self._paused_until = 0.0
+
+    def join(self) -> None:
+        """This process now sends hints. For a worker, which has no callers of its own."""
+        task = import_string(settings.BNW_CELERY_TASK)
+        self._send = lambda invocation_id: task.apply_async((invocation_id,), retry=False)
+
+    def start(self, task: Callable[[str], None]) -> None:
+        self.join()
+        threading.Thread(target=self._listen, name="wake", daemon=True).start()
+
+    def stop(self) -> None:
+        self._send = None
+
+    def dispatch(self, invocation_id: str) -> None:
+        if send := self._send:
+            self._hint(lambda: send(invocation_id))
+
+    def reserve_thread(self) -> None:
+        return None
+
+    def wake(self, invocation: Invocation) -> None:
+        waiters.wake(invocation.id, invocation)
+        if self._send:
+            self._hint(lambda: self._redis.publish(_CHANNEL, invocation.id))
+
+    @contextmanager
+    def lock(self, name: str, *, seconds: float) -> Iterator[None]:
+        lock = self._redis.lock(f"bnw:lock:{name}", timeout=seconds, sleep=0.01, blocking_timeout=seconds)
+        try:
+            acquired = lock.acquire()
+        except redis.RedisError:
+            raise Unavailable("Redis cannot be reached. Check BNW_REDIS_URL.", code="redis_unavailable") from None
+        if not acquired:
+            raise Unavailable(f"Another process has held the lock {name} for too long.")
+        try:
+            yield
+        finally:
+            with suppress(redis.RedisError):  # It has expired or Redis has lost it: either way it is free.
+                lock.release()
+
+    def _hint(self, send: Callable[[], object]) -> None:
+        # While Redis is down, callers should not each pay for finding that out.
+        if time.monotonic() < self._paused_until:
+            return
+        try:
+            send()
+        except (OperationalError, redis.RedisError, OSError) as error:
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            logger.warning("Redis cannot be reached (%s); calls wait in the database", type(error).__name__)
+
+    def _listen(self) -> None:
+        while True:
+            try:
+                with self._redis.pubsub(ignore_subscribe_messages=True) as messages:  # type: ignore[no-untyped-call]
+                    messages.subscribe(_CHANNEL)
+                    while True:
+                        if message := messages.get_message(timeout=_PAUSE_SECONDS):
+                            waiters.wake(message["data"].decode())
+            except (redis.RedisError, OSError):
+                time.sleep(_PAUSE_SECONDS)

@@ -1,0 +1,96 @@
+"""Writing to the database.
+
+Every change happens inside `write()`, and one `write()` runs at a time across all threads, processes
+and machines. Whatever is read inside it therefore still holds at the commit, which is what makes
+limits exact and lets two deciders race safely.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from django.db import Error as DatabaseError
+from django.db import InterfaceError, OperationalError, connection, transaction
+from filelock import FileLock, Timeout
+
+from autopilot.errors import Unavailable
+from autopilot.home import home_path
+
+LOCK_TIMEOUT_SECONDS = 15
+_ADVISORY_LOCK = int.from_bytes(b"bnw-data")
+
+# Queueing here is fairer and quicker than SQLite's own sleep-and-retry.
+_turn = threading.Lock()
+
+
+class _Effects(threading.local):
+    pending: list[Callable[[], object]] | None = None
+
+
+_effects = _Effects()
+
+
+@contextmanager
+def write() -> Iterator[None]:
+    """One transaction. Inside another, it is part of that one."""
+    if _effects.pending is not None:
+        yield
+        return
+    effects = _effects.pending = []
+    try:
+        with database_errors(), sole_writer(), transaction.atomic():
+            if connection.vendor == "postgresql":
+                with connection.cursor() as cursor:
+                    cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+            yield
+    finally:
+        _effects.pending = None
+    for effect in effects:
+        effect()
+
+
+def after_commit(effect: Callable[[], object]) -> None:
+    """Run `effect` once the enclosing `write()` has committed and let go of its lock."""
+    if _effects.pending is None:
+        raise RuntimeError("after_commit() belongs inside write()")
+    _effects.pending.append(effect)
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    """Turn a full, locked or unreachable database into an error that says so."""
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        if not connection.in_atomic_block:
+            connection.close()  # The next use connects afresh.
+        raise unavailable(error) from error
+
+
+def unavailable(error: DatabaseError | str) -> Unavailable:
+    cause = str(error).strip().partition("\n")[0]
+    return Unavailable(f"The database cannot be used just now: {cause}.", code="database_unavailable")
+
+
+@contextmanager
+def sole_writer() -> Iterator[None]:
+    if not _turn.acquire(timeout=LOCK_TIMEOUT_SECONDS):
+        raise unavailable("it is locked by a write that does not end")
+    try:
+        if connection.vendor == "sqlite":
+            # Keeps two processes from writing at once, which older SQLite versions can get wrong.
+            with _file_lock(home_path("write.lock")):
+                yield
+        else:
+            yield
+    except Timeout:
+        raise unavailable("it is locked by another process") from None
+    finally:
+        _turn.release()
+
+
+@cache
+def _file_lock(path: Path) -> FileLock:
+    return FileLock(path, timeout=LOCK_TIMEOUT_SECONDS, poll_interval=0.0005, thread_local=False)
