@@ -68,7 +68,8 @@ ONE_WAY_VERBS = _by_word({
     """,
     Kind.WORK: """
         deploy dispatch exec execute export import initiate install launch merge migrate provision
-        rebuild redeploy redeliver reindex replay rerun retry rollback run submit sync synchronize trigger upgrade
+        rebuild redeploy redeliver reindex replay rerun retry rollback run submit sync synchronize
+        trigger upgrade
     """,
 })  # fmt: skip
 

@@ -1,0 +1,96 @@
+"""Turn the local model's chances into verdicts."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from rwx.facts import Facts
+from rwx.model import Chances, LocalModel
+from rwx.rules import Ruling
+from rwx.verdict import LETTERS, READ_METHODS, WRITE_METHODS, Letter, Verdict
+
+# How sure the model must be that a letter is not too loose: to go below the rules' letter, and otherwise.
+TO_LOWER = 0.80
+TO_KEEP = 0.65
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcomes:
+    raised: int = 0
+    lowered: int = 0
+    kept: int = 0
+    undecided: int = 0
+
+
+@dataclass
+class ModelReport:
+    name: str | None = None
+    why_off: str = ""
+    confidence: int | None = None
+    outcomes: Outcomes = field(default_factory=Outcomes)
+
+
+def review_with_model(
+    facts: Mapping[str, Facts], rulings: Mapping[str, Ruling], confidence: int | None
+) -> tuple[dict[str, Verdict], ModelReport]:
+    """With a `confidence` the model judges alone; without, it corrects the rules."""
+    verdicts = {key: ruling.verdict for key, ruling in rulings.items()}
+    keys = [key for key in facts if _is_for_model(facts[key].method, alone=confidence is not None)]
+    if not keys:
+        return verdicts, ModelReport(why_off="nothing to check")
+    try:
+        model = _shipped_model()
+        all_chances = model.chances([(facts[key], rulings[key]) for key in keys])
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
+        log.warning("The local model cannot run, so the rules label alone: %s", error)
+        return verdicts, ModelReport(why_off=f"the model cannot run: {error}")
+
+    report = ModelReport(model.name, confidence=confidence)
+    for key, chances in zip(keys, all_chances, strict=True):
+        verdicts[key] = _verdict(rulings[key], chances, confidence, report.outcomes)
+    return verdicts, report
+
+
+@cache
+def _shipped_model() -> LocalModel:
+    return LocalModel()
+
+
+def _is_for_model(method: str, *, alone: bool) -> bool:
+    return method in READ_METHODS or method in WRITE_METHODS or (alone and method == "DELETE")
+
+
+def _verdict(ruling: Ruling, chances: Chances, confidence: int | None, outcomes: Outcomes) -> Verdict:
+    ruled = ruling.verdict
+    likeliest = max(reversed(LETTERS), key=chances.of)
+    if confidence is None:
+        letter = _loosest_safe(chances, ruled.letter)
+        decided = letter != "x" or likeliest == "x"
+    else:
+        letter, decided = likeliest, chances.of(likeliest) >= confidence / 100
+
+    if not decided or (ruling.sets_credential and letter != "x"):
+        outcomes.undecided += 1
+        unsure = f"The model ({chances}) is not sure enough of a looser letter than x."
+        return ruled.undecided("rwxlite", f"{ruled.reason} {unsure}")
+    if letter == ruled.letter:
+        outcomes.kept += 1
+        opinion = "keeps"
+    elif letter > ruled.letter:
+        outcomes.raised += 1
+        opinion = f"raises {ruled.letter} to"
+    else:
+        outcomes.lowered += 1
+        opinion = f"lowers {ruled.letter} to"
+    return ruled.moved(letter, "rwxlite", f"{ruled.reason} The model ({chances}) {opinion} {letter}.")
+
+
+def _loosest_safe(chances: Chances, ruled: Letter) -> Letter:
+    if chances.r >= (TO_KEEP if ruled == "r" else TO_LOWER):
+        return "r"
+    if chances.r + chances.w >= (TO_LOWER if ruled == "x" else TO_KEEP):
+        return "w"
+    return "x"
