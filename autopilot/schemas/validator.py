@@ -52,7 +52,7 @@ class InputValidator:
         except Unresolvable:
             return ["The input cannot be checked: the tool's schema has a $ref that leads outside it."]
         except Exception:
-            # Schemas come from other nodes and servers too, and jsonschema fails in any way on a malformed one.
+            # Schemas come from other servers too, and on a malformed one jsonschema may raise anything.
             return ["The input cannot be checked: the tool's schema is not valid JSON Schema 2020-12."]
 
     @cached_property

@@ -33,6 +33,7 @@ class Body:
     required: bool
     description: str
     contents: tuple[Content, ...]
+    form_parameters: bool = False  # made of Swagger's formData parameters
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ def swagger_servers(raw: dict[str, Any], schemes: Any, document_url: str | None)
     host = text(raw.get("host")).rstrip("/") or origin.netloc
     if not host:
         return (base_path,) if base_path else ()
-    offered = [scheme for scheme in ("https", "http") if scheme in texts(schemes)]
+    offered: list[str] = [scheme for scheme in ("https", "http") if scheme in texts(schemes)]
     return tuple(f"{scheme}://{host}{base_path}" for scheme in offered or [origin.scheme or "https"])
 
 

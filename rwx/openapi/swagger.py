@@ -63,7 +63,7 @@ def _form(fields: list[dict[str, Any]], consumes: tuple[str, ...]) -> Body:
     required = [text(source["name"]) for source in fields if flag(source.get("required"))]
     schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
     content = Content(_form_type(fields, consumes), schema, encoding)
-    return Body(bool(required), "", (content,))
+    return Body(bool(required), "", (content,), form_parameters=True)
 
 
 def _form_type(fields: list[dict[str, Any]], consumes: tuple[str, ...]) -> str:

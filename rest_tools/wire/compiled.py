@@ -1,0 +1,172 @@
+"""An operation made ready to call: its input schema, and the request for an input."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+from urllib.parse import parse_qsl, urlsplit
+
+from autopilot.errors import InputRefused
+from autopilot.schemas import InputValidator
+from rest_tools.wire import media
+from rest_tools.wire.binding import Binding, bad_fixed_value, fixed_value
+from rest_tools.wire.bodies import BodyWriter, body_of
+from rest_tools.wire.errors import NotShareable, refusing
+from rest_tools.wire.headers import header_value
+from rest_tools.wire.parameters import Slot, slots_of
+from rest_tools.wire.query import check_names, query_pairs, whole_query
+from rest_tools.wire.schema import Field, input_schema
+from rest_tools.wire.styles import Pair
+from rest_tools.wire.taken_names import METHOD_OVERRIDES, TakenNames
+from rest_tools.wire.urls import PathTemplate, path_value
+from rwx.openapi import Body, Document, DocumentError, Operation
+
+_NO_BINDING = Binding()
+_UNSENT_METHODS = {
+    "TRACE": "TRACE sends the request back, credentials included",
+    "CONNECT": "CONNECT opens a tunnel and is no call",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class WireRequest:
+    """A request as it will be sent, but for credentials. The URL is escaped already."""
+
+    method: str
+    url: str
+    headers: tuple[tuple[str, str], ...]
+    body: bytes | None
+
+
+@dataclass(slots=True)
+class _Draft:
+    path: dict[str, str] = field(default_factory=dict)
+    query: list[Pair] = field(default_factory=list)
+    headers: list[Pair] = field(default_factory=list)
+
+
+def compile_operation(
+    document: Document, operation: Operation, binding: Binding = _NO_BINDING
+) -> "CompiledOperation":
+    """Raises NotShareable, with the reason, if the operation cannot be called as its document says."""
+    if reason := operation.problem or _UNSENT_METHODS.get(operation.method):
+        raise NotShareable(reason)
+    if not media.is_token(operation.method):
+        raise NotShareable("its method is not a valid HTTP method")
+    try:
+        return CompiledOperation(document, operation, binding)
+    except DocumentError as error:
+        raise NotShareable(error.message) from None
+
+
+class CompiledOperation:
+    input_schema: dict[str, Any]
+    """JSON Schema 2020-12. It shares parts with those of other operations: copy it to change it."""
+    fixed: dict[str, str]
+    """The entries of the binding's `fixed` that apply to this operation."""
+
+    def __init__(self, document: Document, operation: Operation, binding: Binding) -> None:
+        self._document = document
+        self._binding = binding
+        self._method = operation.method
+        self._query_names = {each.name for each in operation.parameters if each.location == "query"}
+        self._template = PathTemplate(operation.path).leave_to_parameters(self._query_names)
+        self.fixed = {}
+        self._settled = _Draft()
+        self._settled_fields: dict[str, Any] = {}
+
+        body = body_of(document, operation)
+        slots = slots_of(operation, self._template, binding, has_body=body is not None)
+        self._slots = [slot for slot in slots if not self._settle(slot)]
+        if body is not None and document.openapi < (3, 0) and binding.fixed:
+            body = self._settle_form_parameters(body)
+        self._body = None if body is None else BodyWriter(document, body)
+        fields = [
+            Field(slot.name, slot.parameter.schema, slot.parameter.required, slot.parameter.description)
+            for slot in {slot.name: slot for slot in self._slots}.values()
+        ]
+        self.input_schema = input_schema(document, [*fields, self._body.field] if self._body else fields)
+
+    def build(self, server: str, input: object) -> WireRequest:
+        """Checks the input against the schema and every safety rule. Raises InputRefused."""
+        self._validator.check(input)
+        values = cast(Mapping[str, Any], input)
+        settled = self._settled_names(server)
+        draft = _Draft(dict(self._settled.path), list(self._settled.query), list(self._settled.headers))
+        for slot in self._slots:
+            if slot.name in values:
+                self._fill(draft, slot, values[slot.name], settled)
+        body = None
+        if self._body is not None and self._settled_fields:
+            values = {"body": values.get("body", {}) | self._settled_fields}
+        if self._body is not None and "body" in values:
+            content_type, body = self._body.write(values["body"], settled)
+            draft.headers.append(("Content-Type", content_type))
+        url = self._template.url(server, draft.path, draft.query)
+        return WireRequest(self._method, url, tuple(draft.headers), body)
+
+    @cached_property
+    def _validator(self) -> InputValidator:
+        return InputValidator(self.input_schema)
+
+    @cached_property
+    def _declared_names(self) -> TakenNames:
+        return TakenNames(self._query_names)
+
+    def _settled_names(self, server: str) -> TakenNames:
+        """What the provider or the document has set, and what would change the method."""
+        return TakenNames(
+            [
+                *METHOD_OVERRIDES,
+                *self._template.query_names,
+                *(name for name, _ in self._settled.query),
+                *self._settled.path,
+                *(name for location, name in self._binding.credential_parameters if location == "query"),
+                *(name for name, _ in parse_qsl(urlsplit(server).query, keep_blank_values=True)),
+            ]
+        )
+
+    def _fill(self, draft: _Draft, slot: Slot, value: Any, settled: TakenNames) -> None:
+        parameter = slot.parameter
+        with refusing(slot.name):
+            if slot.placeholder is not None:
+                draft.path[slot.placeholder] = path_value(parameter, value)
+            elif parameter.location == "header":
+                if value is not None or parameter.required:
+                    draft.headers.append((parameter.name, header_value(parameter, value)))
+            elif parameter.location == "query":
+                pairs = query_pairs(parameter, value)
+                check_names(parameter, pairs, settled, self._declared_names)
+                draft.query += pairs
+            else:
+                draft.query += whole_query(self._document, slot.name, parameter, value, settled)
+
+    def _typed(self, location: str, name: str) -> str | None:
+        keys = self._binding.fixed_names(location, name)
+        self.fixed |= {key: self._binding.fixed[key] for key in keys}
+        return self._binding.fixed[keys[0]] if keys else None
+
+    def _settle(self, slot: Slot) -> bool:
+        typed = self._typed(slot.parameter.location, slot.parameter.name)
+        if typed is None:
+            return False
+        value = fixed_value(self._document, slot.name, slot.parameter.schema, typed)
+        try:
+            self._fill(self._settled, slot, value, TakenNames(METHOD_OVERRIDES))
+        except InputRefused as refusal:
+            raise bad_fixed_value(refusal.message) from None
+        return True
+
+    def _settle_form_parameters(self, body: Body) -> Body:
+        """Swagger calls the fields of a form parameters, so they can be fixed like the others."""
+        if not body.form_parameters:
+            return body
+        (content,) = body.contents
+        properties = content.schema["properties"]
+        for name, schema in properties.items():
+            if (typed := self._typed("formData", name)) is not None:
+                self._settled_fields[name] = fixed_value(self._document, name, schema, typed)
+        required = [name for name in content.schema["required"] if name not in self._settled_fields]
+        left = {name: schema for name, schema in properties.items() if name not in self._settled_fields}
+        content = replace(content, schema=content.schema | {"properties": left, "required": required})
+        return replace(body, required=bool(required), contents=(content,))

@@ -1,0 +1,113 @@
+"""Pins an operation by what its document wrote, so that a better converter never stops a shared tool.
+
+Stored fingerprints are compared with these: any change to what goes in needs a new version prefix.
+"""
+
+import hashlib
+import json
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from rwx.openapi import BrokenReference, Document, Operation
+
+# Responses are left out, as the node passes on whatever comes.
+_OWN_FIELDS = ("operationId", "summary", "description", "deprecated", "parameters", "requestBody")
+_INHERITED_FIELDS = ("servers", "schemes", "host", "basePath", "consumes", "security")
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_digests: weakref.WeakKeyDictionary[Document, dict[str, str]] = weakref.WeakKeyDictionary()
+
+
+def fingerprint(document: Document, operation: Operation) -> str:
+    source = pinned_source(document, operation)
+    known = _digests.setdefault(document, {})
+    references = sorted(_references(source))
+    for reference in references:
+        if reference not in known:
+            _digest_all_from(document, reference, known)
+    return f"v1:{_digest([source, [known[reference] for reference in references]])}"
+
+
+def pinned_source(document: Document, operation: Operation) -> dict[str, Any]:
+    """What a fingerprint covers, before references are followed."""
+    source = {name: operation.source[name] for name in _OWN_FIELDS if name in operation.source}
+    for owner in (document.raw, operation.path_item, operation.source):
+        source |= {name: owner[name] for name in _INHERITED_FIELDS if name in owner}
+    components = document.raw.get("components")
+    schemes = components.get("securitySchemes") if isinstance(components, dict) else None
+    schemes = document.raw.get("securityDefinitions") or schemes
+    used = {name for requirement in operation.security for name in requirement}
+    return source | {
+        "openapi": list(document.openapi),
+        "operation": operation.key,
+        "pathParameters": operation.path_item.get("parameters"),
+        "securitySchemes": {name: schemes.get(name) for name in used} if isinstance(schemes, dict) else {},
+    }
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()
+
+
+def _references(value: Any) -> set[str]:
+    found = set()
+    pending = [value]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            if isinstance(node.get("$ref"), str):
+                found.add(node["$ref"])
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node
+    return found
+
+
+def _target(document: Document, reference: str) -> Any:
+    try:
+        return document.lookup(reference)
+    except BrokenReference:
+        return None
+
+
+def _digest_all_from(document: Document, start: str, known: dict[str, str]) -> None:
+    """Gives each reference a digest of all that it leads to, visiting each once in a document's life.
+
+    References that lead to one another share a digest. Tarjan's algorithm finds those groups.
+    """
+    edges: dict[str, set[str]] = {}
+    position: dict[str, int] = {}
+    lowest: dict[str, int] = {}
+    open_references: list[str] = []
+    walk: list[tuple[str, Iterator[str]]] = []
+    found: dict[str, str] = {}
+
+    def enter(reference: str) -> None:
+        position[reference] = lowest[reference] = len(open_references)
+        open_references.append(reference)
+        edges[reference] = _references(_target(document, reference))
+        walk.append((reference, iter(edges[reference])))
+
+    enter(start)
+    while walk:
+        reference, onward = walk[-1]
+        following = next(onward, None)
+        if following is None:
+            walk.pop()
+            if lowest[reference] < position[reference]:
+                lowest[walk[-1][0]] = min(lowest[walk[-1][0]], lowest[reference])
+                continue
+            group = {member: _target(document, member) for member in open_references[position[reference] :]}
+            del open_references[position[reference] :]
+            beyond = {other for member in group for other in edges[member] if other not in group}
+            found |= dict.fromkeys(
+                group, _digest([group, {key: found.get(key) or known[key] for key in beyond}])
+            )
+        elif following in position:
+            if following not in found:
+                lowest[reference] = min(lowest[reference], position[following])
+        elif following not in known:
+            enter(following)
+    # All at once, so that another thread never sees half of a group.
+    known.update(found)
