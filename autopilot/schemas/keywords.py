@@ -57,6 +57,11 @@ def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Errors
         yield ValidationError("")
 
 
+def _required(validator: Any, names: Any, instance: Any, schema: Any) -> Errors:
+    if isinstance(instance, dict):
+        yield from (ValidationError("", path=[name]) for name in names if name not in instance)
+
+
 def _pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Errors:
     if isinstance(instance, dict):
         for pattern, subschema in patterns.items():
@@ -154,6 +159,7 @@ _KEYWORDS: dict[str, Keyword] = {
     "pattern": _pattern,
     PATTERN_KEYWORD: _pattern,
     "patternProperties": _pattern_properties,
+    "required": _required,
     "unevaluatedProperties": _unevaluated_properties,
     "uniqueItems": _unique_items,
 }

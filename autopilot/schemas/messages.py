@@ -31,7 +31,7 @@ _RULES = {
     "oneOf": "must fit exactly one of the allowed forms",
     "not": "has a form that is not allowed",
     "dependentRequired": "lacks a field that another needs: {}",
-    "false": "is not allowed",
+    "false": "holds something that is not allowed",
 }
 
 
@@ -40,11 +40,9 @@ def explain(error: ValidationError) -> str:
     path = list(error.absolute_path)
     keyword = "pattern" if error.validator == PATTERN_KEYWORD else str(error.validator or "false")
     rule: Any = error.validator_value
-    instance: Any = error.instance
     schema: Any = error.schema
     if keyword == "required":
-        missing = next(name for name in rule if name not in instance)
-        return f"{subject([*path, missing])} is required."
+        return f"{subject(path)} is required."
     if keyword in ("additionalProperties", "unevaluatedProperties"):
         near = difflib.get_close_matches(str(path[-1])[:80], schema.get("properties", ()), n=1)
         hint = f" Did you mean {field_name(near)}?" if near else ""

@@ -42,7 +42,9 @@ def whole_query(
 def check_names(parameter: Parameter, pairs: list[Pair], settled: TakenNames, declared: TakenNames) -> None:
     """An object's keys become names. None may be one that the provider settled, or another parameter's."""
     own = steps(parameter.name)
-    for name in {name for name, _ in pairs} - {parameter.name}:
+    for name in {name for name, _ in pairs}:
+        if name == parameter.name and parameter.style != "deepObject":
+            continue
         settled.refuse(name)
         if steps(name)[: len(own)] != own:
             declared.refuse(name)

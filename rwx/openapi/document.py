@@ -1,7 +1,7 @@
 import re
 from typing import Any
 
-from rwx.openapi.errors import DocumentError
+from rwx.openapi.errors import DocumentError, not_openapi
 from rwx.openapi.fields import mapping, text
 from rwx.openapi.model import Operation
 from rwx.openapi.operations import OperationReader
@@ -65,12 +65,10 @@ def _specification_version(raw: dict[str, Any]) -> tuple[int, int]:
                 f"The document says {field}: {declared[:20]!r}, but only OpenAPI 3 and Swagger 2.0 are read.",
                 code="not_openapi",
             )
-    raise DocumentError(
-        'This is not an OpenAPI document: it has no "openapi" or "swagger" field.', code="not_openapi"
-    )
+    raise not_openapi('it has no "openapi" or "swagger" field')
 
 
 def _check_paths(raw: dict[str, Any], version: tuple[int, int]) -> None:
     optional = version >= (3, 1) and "paths" not in raw and ("webhooks" in raw or "components" in raw)
     if not optional and not isinstance(raw.get("paths"), dict):
-        raise DocumentError('This is not an OpenAPI document: it has no "paths" object.', code="not_openapi")
+        raise not_openapi('it has no "paths" object')

@@ -14,3 +14,7 @@ class BrokenReference(DocumentError):
     """A `$ref` leads to another file, to nothing, or round in a circle."""
 
     code = "broken_reference"
+
+
+def not_openapi(cause: str) -> DocumentError:
+    return DocumentError(f"This is not an OpenAPI document: {cause}.", code="not_openapi")

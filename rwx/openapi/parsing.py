@@ -7,12 +7,13 @@ import re
 import zlib
 from typing import Any
 
-from rwx.openapi.errors import DocumentError
+from rwx.openapi.errors import DocumentError, not_openapi
 from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep, too_large
 
 _GZIP_MAGIC = b"\x1f\x8b"
 # JSON is also YAML, but YAML would read a slip such as `tru` as text, so what opens like JSON must be JSON.
 _OPENS_LIKE_JSON = re.compile(r'\s*(?:\{\s*["/]|/[/*])')
+_OPENS_LIKE_MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\n]*|/\*.*?(?:\*/|\Z))', re.DOTALL)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
@@ -23,6 +24,8 @@ def parse(data: bytes) -> dict[str, Any]:
     if len(data) > MAX_DOCUMENT_BYTES:
         raise too_large()
     text = _decode(_gunzip(data) if data.startswith(_GZIP_MAGIC) else data)
+    if _OPENS_LIKE_MARKUP.match(text):
+        raise not_openapi("it is a web page or XML")
     if _OPENS_LIKE_JSON.match(text):
         value = _read_json(text)
     else:
@@ -30,8 +33,7 @@ def parse(data: bytes) -> dict[str, Any]:
 
         value = read_yaml(text)
     if not isinstance(value, dict):
-        found = "it is empty" if value is None else "it holds no JSON or YAML object"
-        raise DocumentError(f"This is not an OpenAPI document: {found}.", code="not_openapi")
+        raise not_openapi("it is empty" if value is None else "it holds no JSON or YAML object")
     return value
 
 
@@ -50,6 +52,8 @@ def _decode(data: bytes) -> str:
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding=json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
+        if error.encoding == "utf-8" and b"\0" in data:
+            raise not_openapi("it is a binary file") from None
         before = error.object[: error.start]
         line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
         raise DocumentError(
@@ -57,7 +61,7 @@ def _decode(data: bytes) -> str:
             "Save it as UTF-8."
         ) from None
     if "\0" in text:
-        raise DocumentError("This is not an OpenAPI document: it is a binary file.", code="not_openapi")
+        raise not_openapi("it is a binary file")
     return text
 
 

@@ -47,6 +47,8 @@ def read_yaml(text: str) -> Any:
         for event in yaml.parse(text, Loader=yaml.CBaseLoader):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # Its scanner runs ahead of the events.
+            raise too_deep(_at(error.problem_mark)) from None
         raise _invalid(error.problem_mark, _explain(error, text)) from None
     except yaml.reader.ReaderError as error:
         before = text.encode()[: error.position].decode(errors="ignore")

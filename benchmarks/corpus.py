@@ -1,0 +1,148 @@
+"""Imports every document of APIs.guru's directory, and tallies why some operations cannot be shared.
+
+    python -m benchmarks.corpus [--only TEXT]
+
+Fails on a crash, on a schema that is not valid JSON Schema 2020-12, or when too little is shareable.
+"""
+
+import argparse
+import json
+import re
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+from jsonschema import Draft202012Validator
+
+from autopilot.schemas import AGENT_SCHEMA_BYTES
+from rest_tools.wire import MAX_SCHEMA_BYTES, NotShareable, compile_operation, fingerprint, tool_names
+from rest_tools.wire.schema.tree import map_subschemas
+from rwx.openapi import DocumentError, read_document
+from tests.corpus import GITHUB, SLACK, STRIPE, corpus_dir
+
+LEAST_SHARE = 0.99
+LEAST_OF_STRIPE = 448
+_PARTICULARS = re.compile(
+    r"(?<=\$ref )(?!to )\S+|(?<=cookie )\S+(?=,)|(?<=the schema )\S+|(?<=parameter )\S+|(?<=type, )'.*'"
+)
+
+
+class SchemaChecker:
+    """Checks each distinct subschema once: the metaschema is slow, and operations share most of theirs."""
+
+    def __init__(self):
+        self._valid = set()
+
+    def check(self, schema):
+        names = schema.get("$defs", {})
+
+        def visit(node):
+            if isinstance(node, dict):
+                node = map_subschemas(node, visit)
+                if "$ref" in node and node.pop("$ref").removeprefix("#/$defs/") not in names:
+                    raise ValueError("a $ref leads outside the schema")
+                if isinstance(node.get("description"), str):
+                    del node["description"]
+            if (text := json.dumps(node, allow_nan=False)) not in self._valid:
+                Draft202012Validator.check_schema(node)
+                self._valid.add(text)
+            return True
+
+        visit(schema)
+
+
+def tally_document(document, checker):
+    counts, reasons = Counter(operations=len(document.operations)), Counter()
+    names = tool_names("api", document)
+    if len(set(names.values())) < len(names):
+        raise ValueError("two tools have one name")
+    for operation in document.operations:
+        fingerprint(document, operation)
+        try:
+            schema = compile_operation(document, operation).input_schema
+        except NotShareable as refusal:
+            reasons[_PARTICULARS.sub("…", refusal.message)] += 1
+            continue
+        size = len(json.dumps(schema, ensure_ascii=False, separators=(",", ":")).encode())
+        if size > MAX_SCHEMA_BYTES:
+            raise ValueError(f"the schema of {operation.key} is over the limit")
+        checker.check(schema)
+        counts.update(shareable=1, agent_sized=size <= AGENT_SCHEMA_BYTES)
+    return counts, reasons
+
+
+def seconds_to_share(data):
+    started = time.process_time()
+    document = read_document(data)
+    for operation in document.operations:
+        compile_operation(document, operation)
+        fingerprint(document, operation)
+    return time.process_time() - started
+
+
+def tenfold(raw):
+    """Ten copies of every path and component in one document, none referring to another."""
+    grown = {**raw, "paths": {}, "components": {"securitySchemes": raw["components"]["securitySchemes"]}}
+    for copy in range(10):
+        renamed = json.loads(
+            json.dumps(raw).replace('"#/components/schemas/', f'"#/components/schemas/{copy}')
+        )
+        grown["paths"] |= {f"/{copy}{path}": item for path, item in renamed["paths"].items()}
+        schemas = {f"{copy}{name}": schema for name, schema in renamed["components"]["schemas"].items()}
+        grown["components"].setdefault("schemas", {}).update(schemas)
+    return grown
+
+
+def report_speed(folder: Path):
+    for name in (GITHUB, STRIPE):
+        print(
+            f"{name}: read, compiled and fingerprinted in {seconds_to_share((folder / name).read_bytes()):.2f} s"
+        )
+    raw = json.loads((folder / STRIPE).read_bytes())
+    once, grown = (json.dumps(each, separators=(",", ":")).encode() for each in (raw, tenfold(raw)))
+    ratio = seconds_to_share(grown) / seconds_to_share(once)
+    print(
+        f"Stripe ten times over ({len(grown) / len(once):.1f} times the bytes) takes {ratio:.1f} times as long"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", default="", help="only documents whose path holds this text")
+    only = parser.parse_args().only
+    folder, checker = corpus_dir(), SchemaChecker()
+    report_speed(folder)
+    totals, reasons, failures = Counter(), Counter(), []
+    for path in sorted(folder.rglob("*.json")):
+        name = path.relative_to(folder).as_posix()
+        if name == "_index.json" or only not in name:
+            continue
+        try:
+            counts, why_not = tally_document(read_document(path.read_bytes()), checker)
+        except DocumentError as error:
+            print(f"{name} is refused: {error.message}")
+            continue
+        except Exception as error:
+            failures.append(f"{name}: {error!r:.300}")
+            continue
+        totals.update(counts, documents=1)
+        reasons.update(why_not)
+        if name in (GITHUB, STRIPE, SLACK):
+            print(f"{name}: {counts['shareable']} of {counts['operations']} shareable")
+        if name == STRIPE and counts["shareable"] < LEAST_OF_STRIPE:
+            failures.append(f"fewer than {LEAST_OF_STRIPE} of Stripe's operations are shareable")
+    share = totals["shareable"] / totals["operations"]
+    print(f"{totals['documents']:,} documents, {totals['operations']:,} operations")
+    print(
+        f"{totals['shareable']:,} shareable ({share:.2%}), {totals['agent_sized']:,} small enough for agents"
+    )
+    for reason, count in reasons.most_common():
+        print(f"{count:7,}  {reason}")
+    if share < LEAST_SHARE:
+        failures.append(f"less than {LEAST_SHARE:.0%} is shareable")
+    sys.exit("\n".join(failures) or 0)
+
+
+if __name__ == "__main__":
+    main()
