@@ -13,6 +13,7 @@ from autopilot.access.terms import terms_changed
 from autopilot.access.tokens import hash_token, token_from
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
+from autopilot.home import node_url
 from autopilot.models import Identity, Role
 from autopilot.models.identities import ToolList
 from autopilot.store import write
@@ -75,4 +76,19 @@ def agent_as_json(agent: Identity) -> dict[str, Any]:
         "tool_list": agent.tool_list,
         "may_use_contacts": agent.may_use_contacts,
         "created_at": agent.created_at.isoformat(),
+    }
+
+
+def mcp_url() -> str:
+    return f"{node_url()}/mcp"
+
+
+def credentials_as_json(agent: Identity, token: str) -> dict[str, Any]:
+    """All that the agent needs, with the configuration in the form that MCP clients commonly read."""
+    server = {"type": "http", "url": mcp_url(), "headers": {"Authorization": f"Bearer {token}"}}
+    return {
+        **agent_as_json(agent),
+        "token": token,
+        "mcp_url": mcp_url(),
+        "mcp_config": {"mcpServers": {"bnw": server}},
     }

@@ -95,5 +95,7 @@ def readiness_by_secrets(names: tuple[str, ...]) -> Readiness:
         return Readiness(WaitingFor.SECRET, error.message, names)
     if missing:
         commands = " and ".join(f"`bnw provider secret set {name}`" for name in missing)
-        return Readiness(WaitingFor.SECRET, f"The secret {', '.join(missing)} is not set. Run {commands}.", names)
+        return Readiness(
+            WaitingFor.SECRET, f"The secret {', '.join(missing)} is not set. Run {commands}.", names
+        )
     return Readiness(secrets=names)

@@ -18,6 +18,7 @@ from autopilot.access.terms import terms_changed
 from autopilot.crypto import envelopes
 from autopilot.errors import Conflict, Invalid, NotFound
 from autopilot.models import Capability, Grant, Identity, Revision, Service
+from autopilot.models.capabilities import CapabilityQuerySet
 from autopilot.store import write
 from autopilot.text import shorten, suggestion
 
@@ -116,19 +117,20 @@ def remove_capabilities(capabilities: Sequence[Capability], *, by: str) -> None:
 
 
 def find_capability(name: str, requester: Identity | None = None) -> Capability:
-    """By id, tool name or unique id prefix. A requester is told only of names that are open to it."""
-    shared = Capability.objects.shared().select_related("revision")
-    exact = shared.filter(Q(id=name) | Q(tool=name)) if is_name(name) else ()
-    for capability in exact:
-        return capability
-    visible = shared if requester is None else open_to(requester).select_related("revision")
-    if found := by_id_prefix(visible, name, "tool"):
-        return found
-    nearest = suggestion(name, visible.values_list("tool", flat=True))
-    raise NotFound(f"There is no tool {shorten(name, 80)}.{nearest}", code="unknown_tool")
+    """By id, tool name or unique id prefix. For a requester, only a full name reaches what is not open to it."""
+    shared = Capability.objects.shared()
+    return _by_full_name(shared, name) or _by_prefix(open_to(requester) if requester else shared, name)
 
 
-def find_capabilities(name: str, *, tags: Collection[str] = (), letters: Collection[str] = ()) -> list[Capability]:
+def find_open_capability(name: str, requester: Identity) -> Capability:
+    """A tool that is not open to the requester looks just like one that does not exist."""
+    visible = open_to(requester)
+    return _by_full_name(visible, name) or _by_prefix(visible, name)
+
+
+def find_capabilities(
+    name: str, *, tags: Collection[str] = (), letters: Collection[str] = ()
+) -> list[Capability]:
     """One tool, or all of a service's by its name; then those with one of the tags and one of the letters."""
     of_service = Capability.objects.filter(service__name=name).for_listing() if is_name(name) else ()
     try:
@@ -143,14 +145,27 @@ def find_capabilities(name: str, *, tags: Collection[str] = (), letters: Collect
     for tag in tags:
         if tag not in known_tags:
             raise NotFound(f"No tool of {name} has the tag {shorten(tag, 80)}.{suggestion(tag, known_tags)}")
-    chosen = [
-        each
-        for each in found
-        if (not tags or set(tags) & set(each.tags)) and (not letters or each.revision.letter in letters)
-    ]
+    chosen = [each for each in found if is_selected(each, tags, letters)]
     if not chosen:
         raise NotFound(f"No tool of {name} fits those tags and letters.")
     return chosen
+
+
+def is_selected(capability: Capability, tags: Collection[str], letters: Collection[str]) -> bool:
+    has_tag = not tags or any(tag in tags for tag in capability.tags)
+    return has_tag and (not letters or capability.revision.letter in letters)
+
+
+def _by_full_name(among: CapabilityQuerySet, name: str) -> Capability | None:
+    found = among.select_related("revision").filter(Q(id=name) | Q(tool=name)) if is_name(name) else ()
+    return next(iter(found), None)
+
+
+def _by_prefix(among: CapabilityQuerySet, name: str) -> Capability:
+    if found := by_id_prefix(among.select_related("revision"), name, "tool"):
+        return found
+    nearest = suggestion(name, among.values_list("tool", flat=True))
+    raise NotFound(f"There is no tool {shorten(name, 80)}.{nearest}", code="unknown_tool")
 
 
 def _facts(kind: str, tool: Tool) -> dict[str, Any]:
@@ -200,5 +215,9 @@ def _sign_revision(capability: Capability, number: int, facts: dict[str, Any]) -
     }
     descriptor = envelopes.sign(node_keys(), "descriptor", claims)
     return Revision(
-        id=envelopes.digest(descriptor), capability_id=capability.id, number=number, descriptor=descriptor, **facts
+        id=envelopes.digest(descriptor),
+        capability_id=capability.id,
+        number=number,
+        descriptor=descriptor,
+        **facts,
     )

@@ -13,6 +13,7 @@ TEXT = "text/plain"
 BINARY = "application/octet-stream"
 MAX_INPUT_BYTES = 8 << 20
 MAX_OUTPUT_BYTES = 64 << 20
+MAX_UPLOADED_OUTPUT_BYTES = 16 << 20
 
 OUTPUT_CONTRACT: dict[str, Any] = {
     "privacy": "encrypted",
@@ -40,6 +41,14 @@ def check_output(revision: Revision, output: Output) -> None:
             raise Invalid(
                 f"The output is not UTF-8 text. Save it as UTF-8, or send it as {BINARY}.", code="bad_output"
             ) from None
+
+
+def check_upload_size(size: int) -> None:
+    if size > MAX_UPLOADED_OUTPUT_BYTES:
+        raise TooLarge(
+            f"An output sent over HTTP can be up to {size_in_words(MAX_UPLOADED_OUTPUT_BYTES)}. "
+            "For a larger one, use `bnw invoke prepare-output` and `bnw invoke respond`."
+        )
 
 
 def output_from_file(name: str, data: bytes, media_type: str = "") -> Output:

@@ -50,7 +50,9 @@ def authorize(capability: Capability, requester: Identity) -> Grant | None:
 def open_to(requester: Identity) -> CapabilityQuerySet:
     """The capabilities for which `authorize` would find or sign a grant."""
     standing = Grant.objects.filter(holder=requester)
-    given = standing.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), by_hand=True, revocation="")
+    given = standing.filter(
+        Q(expires_at=None) | Q(expires_at__gt=timezone.now()), by_hand=True, revocation=""
+    )
     audiences = [audience for audience, roles in _MEMBERS.items() if requester.role in roles]
     return (
         Capability.objects.shared()
@@ -60,7 +62,12 @@ def open_to(requester: Identity) -> CapabilityQuerySet:
 
 
 def give_grants(
-    capabilities: Sequence[Capability], holder: Identity, *, by: str, ask: bool = False, days: int | None = None
+    capabilities: Sequence[Capability],
+    holder: Identity,
+    *,
+    by: str,
+    ask: bool = False,
+    days: int | None = None,
 ) -> list[Grant]:
     """Grants that outlive a narrowing of the audience. They last until revoked, or for `days`."""
     if days is not None and not 1 <= days <= MAX_GRANT_DAYS:
@@ -99,6 +106,13 @@ def withdraw_grants_outside_audience() -> None:
     for audience, roles in _MEMBERS.items():
         outside = Grant.objects.filter(by_hand=False, capability__audience=audience)
         withdraw_grants(outside.exclude(holder__role__in=roles), "the holder left the audience")
+
+
+def grants_on(capabilities: Sequence[Capability]) -> list[Grant]:
+    ids = {capability.id for capability in capabilities}
+    of_services = Grant.objects.filter(capability__service__in={each.service_id for each in capabilities})
+    grants = of_services.select_related("capability", "holder").order_by("capability__tool", "holder__name")
+    return [grant for grant in grants if grant.capability_id in ids]
 
 
 def grant_as_json(grant: Grant) -> dict[str, Any]:

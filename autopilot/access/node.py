@@ -9,6 +9,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from autopilot.access import audit
+from autopilot.access.lookup import check_name
 from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.access.tokens import hash_token, token_from
 from autopilot.crypto.cards import Card, sign_card
@@ -52,6 +53,13 @@ def node_card() -> Card:
     """What another node needs in order to add this one."""
     keys = node_keys()
     return sign_card(keys, get_setting("node_name", f"node-{keys.id[:8]}"), node_url())
+
+
+def rename_node(name: str, *, by: str) -> None:
+    check_name(name)
+    with write():
+        put_setting("node_name", name)
+        audit.record(by, "node.rename", name)
 
 
 def identity_from(card: Card, role: Role, name: str) -> Identity:

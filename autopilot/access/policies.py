@@ -8,6 +8,7 @@ from typing import Any
 from autopilot.access import audit
 from autopilot.access.backend import readiness_of
 from autopilot.access.grants import withdraw_grants_outside_audience
+from autopilot.access.secrets import missing_secrets, stored_secret_names
 from autopilot.access.terms import terms_changed
 from autopilot.errors import Invalid, NotReady
 from autopilot.models import Audience, Capability, Mode, WaitingFor
@@ -49,7 +50,9 @@ class PolicyChange:
                 least, most = LIMIT_RANGES[name]
                 raise Invalid(f"{_in_words(name)} must be between {least:,} and {most:,}.")
         if self.auto_up_to and self.mode not in (None, Mode.ASK):
-            raise Invalid("auto-up-to goes with the mode ask: calls up to that letter run, the rest asks you.")
+            raise Invalid(
+                "auto-up-to goes with the mode ask: calls up to that letter run, the rest asks you."
+            )
 
     def as_fields(self) -> dict[str, Any]:
         fields = {name: value for name, value in asdict(self).items() if value is not None}
@@ -110,6 +113,25 @@ def policy_as_json(capability: Capability) -> dict[str, Any]:
         "needs": readiness.waiting_for,
         "problem": readiness.problem or None,
     }
+
+
+def secrets_as_json() -> list[dict[str, Any]]:
+    """Every secret that is stored or that a tool needs: names only."""
+    users: dict[str, set[str]] = {name: set() for name in stored_secret_names()}
+    stored = set(users)
+    for capability in Capability.objects.shared().for_listing():
+        for name in readiness_of(capability.revision).secrets:
+            users.setdefault(name, set()).add(str(capability.service))
+    missing = missing_secrets(users)
+    return [
+        {
+            "name": name,
+            "set": name not in missing,
+            "source": "file" if name in stored else None if name in missing else "environment",
+            "used_by": sorted(services),
+        }
+        for name, services in sorted(users.items())
+    ]
 
 
 def _check_ready(capability: Capability, mode: str) -> None:

@@ -33,12 +33,29 @@ def seconds(text: str) -> float:
     return value
 
 
+def count(text: str) -> int:
+    if not 1 <= int(text) <= 1_000_000:
+        raise ArgumentTypeError("must be from 1 to 1,000,000")
+    return int(text)
+
+
 def letters(text: str) -> list[str]:
     chosen = list(text.replace(",", ""))
     if not chosen or not set(chosen) <= {"r", "w", "x"}:
         raise ArgumentTypeError("must be r, w or x, or several such as r,w")
     return chosen
 
+
+INVOCATION = argument("invocation", metavar="ID", help="an invocation's id, or the start of it")
+LIMIT = argument(
+    "--limit", type=count, default=100, metavar="N", help="show at most this many (default: 100)"
+)
+WAIT = argument(
+    "--wait",
+    type=seconds,
+    metavar="SECONDS",
+    help="wait this long for the result (default: while the call moves on without a person)",
+)
 
 POLICY_ARGUMENTS = (
     argument("--mode", choices=Mode.values, help="who starts a call: you, you when asked, or the node"),
@@ -52,7 +69,9 @@ POLICY_ARGUMENTS = (
 )
 
 SELECTION_ARGUMENTS = (
-    argument("--tag", dest="tags", action="append", default=[], metavar="TAG", help="only those with this tag"),
+    argument(
+        "--tag", dest="tags", action="append", default=[], metavar="TAG", help="only those with this tag"
+    ),
     argument(
         "--letter",
         dest="letters",
@@ -82,6 +101,15 @@ def read_file(name: str, limit: int) -> bytes:
     if len(data) > limit:
         raise TooLarge(f"{'Standard input' if name == '-' else name} is over {size_in_words(limit)}.")
     return data
+
+
+def read_text(name: str, limit: int) -> str:
+    try:
+        return read_file(name, limit).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid(
+            f"{'Standard input' if name == '-' else name} is not UTF-8 text. Save it as UTF-8."
+        ) from None
 
 
 def read_input(name: str | None) -> object:

@@ -1,4 +1,4 @@
-"""Management commands that answer in text or JSON, and fail in one line."""
+"""Management commands that answer in text or JSON. They fail by raising a BnwError, which `bnw` prints."""
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -10,8 +10,8 @@ from django.core.management.base import BaseCommand, CommandParser
 
 from autopilot.access.node import open_node
 from autopilot.cli.arguments import Argument
-from autopilot.cli.output import Answer, show, show_error
-from autopilot.errors import BnwError, Invalid, Unavailable
+from autopilot.cli.output import Answer, show
+from autopilot.errors import Invalid, Unavailable
 from autopilot.store import database_errors
 
 Method = TypeVar("Method", bound=Callable[..., Answer | None])
@@ -24,7 +24,9 @@ class _Action:
     needs_home: bool
 
 
-def action(*arguments: Argument, name: str | None = None, needs_home: bool = True) -> Callable[[Method], Method]:
+def action(
+    *arguments: Argument, name: str | None = None, needs_home: bool = True
+) -> Callable[[Method], Method]:
     """Make a method `(self, options: Namespace) -> Answer | None` a command. Its docstring is the help.
 
     In a group it is named after the method, or by `name`, where "secret set" nests.
@@ -59,12 +61,9 @@ class Command(BaseCommand):
         _declare(parser, method)
 
     def run_from_argv(self, argv: list[str]) -> None:
-        try:
-            options = self.create_parser(argv[0], argv[1]).parse_args(argv[2:])
-            self.execute(**vars(options))
-        except BnwError as error:
-            show_error(error, as_json="--json" in argv)
-            sys.exit(2 if error.code == "usage" else 1)
+        if not all(map(_is_text, argv)):
+            raise Invalid("An argument is not valid text in this terminal's encoding.", code="usage")
+        self.execute(**vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:])))
 
     def handle(self, *args: Any, **options: Any) -> None:
         method = options["_method"]
@@ -74,6 +73,8 @@ class Command(BaseCommand):
                 if method.action.needs_home:
                     open_node()
                 answer = method(self, Namespace(**options))
+        except BrokenPipeError:
+            raise
         except OSError as error:
             where = f" ({error.filename})" if error.filename else ""
             raise Unavailable(f"{error.strerror or error}{where}.", code="system_error") from error
@@ -99,7 +100,9 @@ class CommandGroup(Command):
                 nested = levels[""].add_parser(parent, help=f"See `{parser.prog} {parent} --help`.")
                 levels[parent] = nested.add_subparsers(required=True, metavar="COMMAND")
             summary = method.__doc__.partition("\n")[0]
-            child = levels[parent].add_parser(name, help=summary, description=method.__doc__, allow_abbrev=False)
+            child = levels[parent].add_parser(
+                name, help=summary, description=method.__doc__, allow_abbrev=False
+            )
             _declare(child, method)
 
 
@@ -113,3 +116,7 @@ def _declare(parser: ArgumentParser, method: Any) -> None:
 def _add_json_flag(parser: ArgumentParser) -> None:
     # With a default, a subcommand would undo a --json given before its name.
     parser.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON value")
+
+
+def _is_text(argument: str) -> bool:
+    return not any("\ud800" <= char <= "\udfff" for char in argument)

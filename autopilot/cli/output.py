@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from autopilot.errors import BnwError
 from autopilot.text import visible
 
 
@@ -27,13 +26,6 @@ def show(answer: Answer, *, as_json: bool) -> None:
         progress(f"\n{answer.hint}")
 
 
-def show_error(error: BnwError, *, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps({"error": error.as_json()}), flush=True)
-    else:
-        progress(f"Error: {error.message}")
-
-
 def progress(message: str) -> None:
     print(visible(message, keep="\n"), file=sys.stderr, flush=True)
 
@@ -45,5 +37,5 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return tabulate(cells, headers, disable_numparse=bool(cells))
 
 
-def pretty(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+def pretty(value: object, *, escape: bool = False) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=escape)

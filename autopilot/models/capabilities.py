@@ -96,14 +96,16 @@ class Capability(models.Model):
     max_per_hour = models.PositiveIntegerField(default=3600)  # For each requester; 0 is no limit.
     max_total_per_hour = models.PositiveIntegerField(null=True, blank=True)  # Unset: by the audience.
     timeout = models.FloatField(default=60)
-    expires_after = models.PositiveIntegerField(default=24 * 3600)
+    expires_after = models.PositiveIntegerField(null=True, blank=True)  # Unset: as the requester asks.
 
     objects = CapabilityQuerySet.as_manager()
 
     class Meta:
         verbose_name_plural = "capabilities"
         constraints = [
-            models.UniqueConstraint(fields=["tool"], condition=models.Q(removed_at=None), name="one_per_tool"),
+            models.UniqueConstraint(
+                fields=["tool"], condition=models.Q(removed_at=None), name="one_per_tool"
+            ),
             models.UniqueConstraint(fields=["service", "operation"], name="one_per_operation"),
         ]
 

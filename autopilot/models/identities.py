@@ -58,3 +58,7 @@ class Identity(models.Model):
     @property
     def is_owner(self) -> bool:
         return self.role == Role.OWNER
+
+    @property
+    def is_another_node(self) -> bool:
+        return self.role not in (Role.OWNER, Role.AGENT)

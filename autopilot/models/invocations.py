@@ -76,7 +76,7 @@ class Invocation(models.Model):
     remote_descriptor = models.TextField(blank=True)
 
     # Telling a repeat from a new request
-    idempotency_key = models.CharField(max_length=255, blank=True)
+    idempotency_key = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001 (for the index)
     request_digest = models.CharField(max_length=64)  # Keyed: says "the same", and no more.
     joinable = models.BooleanField(default=False)  # Its requester has not been given the result yet.
 
@@ -115,7 +115,7 @@ class Invocation(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["idempotency_key", "requester"],
-                condition=models.Q(idempotency_key__gt=""),
+                condition=models.Q(idempotency_key__isnull=False),
                 name="one_per_idempotency_key",
             ),
             models.CheckConstraint(

@@ -17,6 +17,19 @@ class AuditEntry(models.Model):
     def __str__(self) -> str:
         return f"{self.actor}: {self.action} {self.subject}"
 
+    @property
+    def detail_in_words(self) -> str:
+        """Brief, for a row of a table: long lists are only counted."""
+        return ", ".join(
+            f"{name}: {_briefly(value)}" for name, value in self.detail.items() if value not in (None, "", [])
+        )
+
+
+def _briefly(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(str, value)) if len(value) <= 3 else f"{len(value):,}"
+    return str(value)
+
 
 class Setting(models.Model):
     """A value for the whole node, shared by every process that uses the database."""

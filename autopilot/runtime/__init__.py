@@ -19,11 +19,14 @@ class Runtime(Protocol):
     def start(self, task: Callable[[str], None]) -> None:
         """This process now serves callers. `task` runs an invocation by its id."""
 
+    def start_sending(self) -> None:
+        """This process is a worker: it sends hints, but has no callers of its own."""
+
     def stop(self) -> None:
         """Start no more calls, and wait for those that run in this process."""
 
-    def dispatch(self, invocation_id: str) -> None:
-        """Ask for the task to be run somewhere. Does nothing in a process that does not serve."""
+    def dispatch(self, invocation_id: str) -> bool:
+        """Ask for the task to be run somewhere. False if the hint did not go out."""
 
     def reserve_thread(self) -> "Reservation | None":
         """A thread of this process that can start on a call at once, if calls run here and one is free."""

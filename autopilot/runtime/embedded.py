@@ -11,7 +11,7 @@ from functools import partial
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from autopilot.errors import Unavailable
+from autopilot.errors import Invalid, Unavailable
 from autopilot.home import home_path
 from autopilot.models import Invocation
 from autopilot.runtime.waiters import waiters
@@ -29,6 +29,11 @@ class Embedded:
     def start(self, task: Callable[[str], None]) -> None:
         self._task = task
 
+    def start_sending(self) -> None:
+        raise Invalid(
+            "Workers need BNW_REDIS_URL. Without it, `bnw up` runs the calls itself.", code="bad_setting"
+        )
+
     def stop(self) -> None:
         self._task = None
         # Waiting for every thread, not for the pool, includes one reserved for a claim in the making.
@@ -36,10 +41,12 @@ class Embedded:
             self._free.acquire()
         self._free.release(self._threads)
 
-    def dispatch(self, invocation_id: str) -> None:
+    def dispatch(self, invocation_id: str) -> bool:
         # With no thread free the hint is dropped: the sweeper repeats it, oldest invocation first.
         if (task := self._task) and (thread := self.reserve_thread()):
             thread.run(partial(task, invocation_id))
+            return True
+        return False
 
     def reserve_thread(self) -> "_Thread | None":
         if self._task is None or not self._free.acquire(blocking=False):

@@ -30,21 +30,20 @@ class Workers:
         self._send: Callable[[str], object] | None = None
         self._paused_until = 0.0
 
-    def join(self) -> None:
-        """This process now sends hints. For a worker, which has no callers of its own."""
+    def start_sending(self) -> None:
         task = import_string(settings.BNW_CELERY_TASK)
         self._send = lambda invocation_id: task.apply_async((invocation_id,), retry=False)
 
     def start(self, task: Callable[[str], None]) -> None:
-        self.join()
+        self.start_sending()
         threading.Thread(target=self._listen, name="wake", daemon=True).start()
 
     def stop(self) -> None:
         self._send = None
 
-    def dispatch(self, invocation_id: str) -> None:
-        if send := self._send:
-            self._hint(lambda: send(invocation_id))
+    def dispatch(self, invocation_id: str) -> bool:
+        send = self._send
+        return send is not None and self._hint(lambda: send(invocation_id))
 
     def reserve_thread(self) -> None:
         return None
@@ -60,7 +59,9 @@ class Workers:
         try:
             acquired = lock.acquire()
         except redis.RedisError:
-            raise Unavailable("Redis cannot be reached. Check BNW_REDIS_URL.", code="redis_unavailable") from None
+            raise Unavailable(
+                "Redis cannot be reached. Check BNW_REDIS_URL.", code="redis_unavailable"
+            ) from None
         if not acquired:
             raise Unavailable(f"Another process has held the lock {name} for too long.")
         try:
@@ -69,15 +70,17 @@ class Workers:
             with suppress(redis.RedisError):  # It has expired or Redis has lost it: either way it is free.
                 lock.release()
 
-    def _hint(self, send: Callable[[], object]) -> None:
+    def _hint(self, send: Callable[[], object]) -> bool:
         # While Redis is down, callers should not each pay for finding that out.
         if time.monotonic() < self._paused_until:
-            return
+            return False
         try:
             send()
         except (OperationalError, redis.RedisError, OSError) as error:
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
             logger.warning("Redis cannot be reached (%s); calls wait in the database", type(error).__name__)
+            return False
+        return True
 
     def _listen(self) -> None:
         while True:

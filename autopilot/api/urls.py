@@ -1,0 +1,30 @@
+from django.urls import path
+
+from autopilot.api import decisions, identities, invocations, terms, tools
+from autopilot.api.document import Document
+
+urlpatterns = [
+    path("openapi.json", Document.as_view()),
+    path("tools", tools.Tools.as_view()),
+    path("tools/<name>", tools.OneTool.as_view()),
+    path("invocations", invocations.Invocations.as_view()),
+    path("invocations/<id>", invocations.OneInvocation.as_view()),
+    path("invocations/<id>/cancel", invocations.Cancel.as_view()),
+    path("invocations/<id>/receipt", invocations.Receipt.as_view()),
+    path("invocations/<id>/run", decisions.Run.as_view()),
+    path("invocations/<id>/decline", decisions.Decline.as_view()),
+    path("invocations/<id>/provider-respond", decisions.Respond.as_view()),
+    path("queue", decisions.Queue.as_view()),
+    path("capabilities", terms.Capabilities.as_view()),
+    path("capabilities/<name>/policy", terms.Policy.as_view()),
+    path("capabilities/<name>/grants", terms.Grants.as_view()),
+    path("capabilities/<name>/revocations", terms.Revocations.as_view()),
+    path("secrets", terms.Secrets.as_view()),
+    path("secrets/<name>", terms.OneSecret.as_view()),
+    path("audit", terms.Audit.as_view()),
+    path("agents", identities.Agents.as_view()),
+    path("agents/<name>", identities.OneAgent.as_view()),
+    path("nodes", identities.Nodes.as_view()),
+    path("nodes/<name>", identities.OneNode.as_view()),
+    path("nodes/<name>/offers", identities.Offers.as_view()),
+]

@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+
+
+class AutopilotConfig(AppConfig):
+    name = "autopilot"
+
+    def ready(self) -> None:
+        from autopilot.access.terms import changed
+
+        changed.connect(_reconsider_pending)
+
+
+def _reconsider_pending(**_signal: object) -> None:
+    from autopilot.invocations.admission import reconsider
+    from autopilot.models import Invocation
+
+    reconsider(Invocation.objects.all())

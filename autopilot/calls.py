@@ -1,0 +1,63 @@
+"""What a local requester does with a call, the same whether this node or another answers it."""
+
+import time
+
+from autopilot.access.capabilities import find_capability
+from autopilot.access.identities import find_identity
+from autopilot.errors import Conflict, Forbidden
+from autopilot.home import running_node
+from autopilot.invocations import decisions
+from autopilot.invocations.admission import reconsider
+from autopilot.invocations.drafts import CallOptions
+from autopilot.invocations.reading import reload
+from autopilot.invocations.running import run
+from autopilot.invocations.submitting import submit
+from autopilot.models import Identity, Invocation, State, WaitingFor
+from autopilot.peers.contacts import NODE_ROLES
+from autopilot.peers.outgoing import cancel_there, fetch_result, submit_to
+
+DEFAULT_PATIENCE_SECONDS = 90
+
+
+def call(
+    requester: Identity, tool: str, tool_input: object, options: CallOptions, *, node: str | None = None
+) -> Invocation:
+    if not node:
+        return submit(requester, find_capability(tool, requester), tool_input, options)
+    if not (requester.is_owner or requester.may_use_contacts):
+        raise Forbidden("The owner has not let this agent use other nodes' tools.")
+    return submit_to(find_identity(node, *NODE_ROLES), requester, tool, tool_input, options)
+
+
+def cancel(invocation: Invocation, *, by: str) -> Invocation:
+    if not invocation.provider_id:
+        return decisions.cancel(invocation, by=by)
+    if invocation.is_finished:
+        raise Conflict(f"Too late: this request is already {invocation.state}.", code="already_decided")
+    return cancel_there(invocation)
+
+
+def follow(invocation: Invocation, seconds: float | None) -> Invocation:
+    """Wait in a command: for `seconds`, or with None for as long as the call moves on without a person.
+
+    With no node running, the command makes the call itself, under the same claim.
+    """
+    started = time.monotonic()
+    limit = DEFAULT_PATIENCE_SECONDS if seconds is None else seconds
+    while not invocation.is_finished:
+        invocation = _advance(invocation)
+        moving = invocation.state == State.RUNNING or invocation.waiting_for == WaitingFor.SLOT
+        waited = time.monotonic() - started
+        if invocation.is_finished or waited >= limit or (seconds is None and not moving):
+            break
+        time.sleep(min(0.02 + waited / 10, 1 if invocation.provider_id else 0.2, limit - waited))
+    return invocation
+
+
+def _advance(invocation: Invocation) -> Invocation:
+    if invocation.provider_id:
+        return fetch_result(invocation)
+    if running_node() is None:
+        reconsider(Invocation.objects.filter(id=invocation.id))
+        run(invocation.id)
+    return reload(invocation)

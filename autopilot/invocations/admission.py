@@ -1,0 +1,131 @@
+"""Judging a pending invocation: what it waits for, and whether it may be claimed.
+
+All of it runs inside `write()` on rows read there, so every answer still holds at the commit.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Max, Q
+from django.utils import timezone
+
+from autopilot.access.backend import Readiness, readiness_of
+from autopilot.access.grants import authorize
+from autopilot.invocations.results import Outcome, finish
+from autopilot.models import PENDING, Capability, Grant, Identity, Invocation, Mode, State, WaitingFor
+from autopilot.models.invocations import InvocationQuerySet
+from autopilot.store import write
+
+_HOUR = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What holds for all of one requester's calls to one capability, at this moment."""
+
+    capability: Capability
+    grant: Grant | None = None
+    blocked_by: WaitingFor | None = None
+    next_turn: int = 0
+
+    def placement(self, invocation: Invocation) -> dict[str, Any]:
+        """The fields that say where a pending invocation stands."""
+        if self.grant is None or self.blocked_by:
+            state, waiting_for = State.WAITING, self.blocked_by
+        else:
+            unattended = self.capability.effective_mode == Mode.AUTO and not self.grant.ask
+            approved = invocation.approved_revision == self.capability.revision_id
+            state, waiting_for = (
+                State.QUEUED,
+                WaitingFor.SLOT if unattended or approved else WaitingFor.PROVIDER,
+            )
+        return {
+            "state": state,
+            "waiting_for": waiting_for,
+            "revision_id": self.capability.revision_id,
+            "grant": self.grant.envelope if self.grant else "",
+        }
+
+    def claim(self) -> dict[str, Any]:
+        """The fields to add to a placement that waits for a slot, once there is one."""
+        return {
+            "state": State.RUNNING,
+            "waiting_for": "",
+            "started_at": timezone.now(),
+            "turn": self.next_turn,
+        }
+
+
+def standing_of(capability: Capability, requester: Identity, readiness: Readiness) -> Standing:
+    grant = authorize(capability, requester)
+    if grant is None:
+        return Standing(capability, blocked_by=WaitingFor.AUTHORIZATION)
+    if not readiness.ready:
+        return Standing(capability, grant, readiness.waiting_for)
+    runs = Invocation.objects.filter(capability=capability, requester=requester)
+    next_turn = (runs.aggregate(last=Max("turn"))["last"] or 0) + 1
+    if _own_hour_is_spent(capability, runs, next_turn) or _common_hour_is_spent(capability):
+        return Standing(capability, grant, WaitingFor.HOURLY_LIMIT)
+    return Standing(capability, grant, next_turn=next_turn)
+
+
+def has_free_slot(capability: Capability, *, after_those_in_line: bool = False) -> bool:
+    ahead = Q(state=State.RUNNING, capability=capability)
+    if after_those_in_line:
+        ahead |= Q(state=State.QUEUED, capability=capability, waiting_for=WaitingFor.SLOT)
+    return Invocation.objects.filter(ahead).count() < capability.max_concurrent
+
+
+def reason_to_end(invocation: Invocation, capability: Capability, requester: Identity) -> Outcome | None:
+    """Why a pending invocation can never run, if that is so."""
+    if invocation.expires_at <= timezone.now():
+        return Outcome.error(State.EXPIRED, "expired", "The request expired before it could run.")
+    if requester.removed_at:
+        return Outcome.error(State.CANCELLED, "requester_removed", "The requester was removed.")
+    if capability.removed_at:
+        return Outcome.error(State.REJECTED, "tool_removed", "The provider no longer shares this tool.")
+    return None
+
+
+def reconsider(invocations: InvocationQuerySet) -> None:
+    """Judge those of them that are pending anew."""
+    invocations = invocations.incoming().filter(state__in=PENDING)
+    if not invocations.exists():
+        return
+    with write():
+        groups = defaultdict(list)
+        for invocation in invocations.select_related("requester").defer("sealed_input"):
+            groups[invocation.capability_id, invocation.requester_id].append(invocation)
+        for (capability_id, _), group in groups.items():
+            _reconsider_group(Capability.objects.select_related("revision").get(id=capability_id), group)
+
+
+def _reconsider_group(capability: Capability, group: list[Invocation]) -> None:
+    requester = group[0].requester
+    standing = None
+    for invocation in group:
+        if outcome := reason_to_end(invocation, capability, requester):
+            finish(invocation, outcome)
+            continue
+        standing = standing or standing_of(capability, requester, readiness_of(capability.revision))
+        fields = standing.placement(invocation)
+        if any(getattr(invocation, name) != value for name, value in fields.items()):
+            Invocation.objects.filter(id=invocation.id).update(**fields)
+
+
+def _own_hour_is_spent(capability: Capability, runs: InvocationQuerySet, next_turn: int) -> bool:
+    # With a limit of N, the run N turns back must be an hour old. Looking that one up costs
+    # the same however high the limit is; counting the hour's runs would not.
+    turn_back = next_turn - capability.max_per_hour
+    if not capability.max_per_hour or turn_back < 1:
+        return False
+    return runs.filter(turn=turn_back, started_at__gt=timezone.now() - _HOUR).exists()
+
+
+def _common_hour_is_spent(capability: Capability) -> bool:
+    if not capability.total_per_hour:
+        return False
+    recent = Invocation.objects.filter(capability=capability, started_at__gt=timezone.now() - _HOUR)
+    return recent.count() >= capability.total_per_hour

@@ -1,0 +1,30 @@
+"""Exporting a finished invocation's evidence."""
+
+from typing import Any
+
+from autopilot.access.node import node_keys, owner
+from autopilot.crypto import envelopes
+from autopilot.crypto.receipts import assemble
+from autopilot.errors import Conflict
+from autopilot.invocations.payloads import unseal_answer, unseal_input
+from autopilot.models import Invocation
+
+
+def receipt_of(invocation: Invocation, *, with_payloads: bool = True) -> dict[str, Any]:
+    if not invocation.is_finished:
+        raise Conflict(
+            f"This invocation is still {invocation.state}: it has no result yet.", code="not_finished"
+        )
+    if invocation.provider and envelopes.peek(invocation.result, "result")["iss"] == node_keys().id:
+        raise Conflict(f"{invocation.provider} signed no result for this invocation.", code="no_receipt")
+    disclose = with_payloads and not invocation.purged
+    return assemble(
+        provider=(invocation.provider or owner()).card,
+        requester=(owner() if invocation.provider else invocation.requester).card,
+        descriptor=invocation.revision.descriptor if invocation.revision else invocation.remote_descriptor,
+        grant=invocation.grant,
+        invocation=invocation.envelope,
+        result=invocation.result,
+        input_payload=unseal_input(invocation) if disclose else None,
+        answer=unseal_answer(invocation) if disclose else None,
+    )

@@ -1,0 +1,50 @@
+"""Purging old payloads. The signed records stay, so receipts still verify, without their contents."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from autopilot.access import audit
+from autopilot.access.node_settings import get_setting, put_setting
+from autopilot.errors import Invalid
+from autopilot.models import Identity, Invocation, Role
+from autopilot.store import write
+
+MAX_RETENTION_DAYS = 36_500
+STRANGER_RETENTION = timedelta(days=3)
+_BATCH = 500  # Rows in one transaction, so that calls go on during a large purge.
+
+
+def retention_days() -> int | None:
+    """None keeps payloads for ever."""
+    days: int | None = get_setting("retention_days")
+    return days
+
+
+def set_retention(days: int | None, *, by: str) -> None:
+    if days is not None and not 0 <= days <= MAX_RETENTION_DAYS:
+        raise Invalid(f"Payloads can be kept from 0 to {MAX_RETENTION_DAYS:,} days, or for ever.")
+    with write():
+        put_setting("retention_days", days)
+        audit.record(by, "retention", "payloads", days=days)
+
+
+def purge() -> int:
+    """Apply the retention setting now. Returns how many invocations lost their payloads."""
+    now = timezone.now()
+    of_strangers = Q(requester__role=Role.STRANGER, finished_at__lt=now - STRANGER_RETENTION)
+    with write():
+        # What strangers asked for in vain is no evidence of anything, and must not pile up.
+        Invocation.objects.filter(of_strangers, started_at=None, decided_at=None).delete()
+        gone = Identity.objects.filter(role=Role.STRANGER, invocations=None, grants=None)
+        gone.exclude(id__in=Invocation.objects.outgoing().values("provider")).delete()
+    due = of_strangers
+    if (days := retention_days()) is not None:
+        due |= Q(finished_at__lt=now - timedelta(days=days))
+    ids = list(Invocation.objects.filter(due, purged=False).values_list("id", flat=True))
+    for start in range(0, len(ids), _BATCH):
+        with write():
+            batch = Invocation.objects.filter(id__in=ids[start : start + _BATCH])
+            batch.update(purged=True, sealed_input=b"", sealed_answer=b"")
+    return len(ids)

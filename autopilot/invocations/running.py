@@ -1,0 +1,156 @@
+"""Claiming an invocation and making its call: the task that threads and Celery workers both run.
+
+The claim is committed before any byte is sent, and nothing leads from `running` back to a pending
+state. So the task may be started any number of times, and the call is still made at most once.
+"""
+
+import copy
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.utils import timezone
+
+from autopilot.access.backend import Readiness, backend_for, readiness_of
+from autopilot.errors import BadEvidence, CallFailed, InputRefused, NotReady, NotSent, Unavailable
+from autopilot.invocations.admission import has_free_slot, reason_to_end, standing_of
+from autopilot.invocations.heartbeat import heartbeat
+from autopilot.invocations.payloads import input_of
+from autopilot.invocations.results import Outcome, finish, signed_result, store_result
+from autopilot.models import Capability, Invocation, Revision, State, WaitingFor
+from autopilot.models.invocations import InvocationQuerySet
+from autopilot.runtime import runtime
+from autopilot.store import database_errors, write
+
+logger = logging.getLogger(__name__)
+
+# How long an answer is held while the database is out of order, before its call counts as interrupted.
+STORE_PATIENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Claim:
+    invocation: Invocation
+    kind: str
+    prepared: Any
+    timeout: float
+
+    @classmethod
+    def of(cls, invocation: Invocation, capability: Capability, prepared: Any) -> Self:
+        # A copy, since the submitter's thread goes on reading the original.
+        return cls(copy.copy(invocation), capability.revision.kind, prepared, capability.timeout)
+
+
+def in_line() -> InvocationQuerySet:
+    """Those that wait for nothing but a slot."""
+    return Invocation.objects.incoming().filter(state=State.QUEUED, waiting_for=WaitingFor.SLOT)
+
+
+def run(invocation_id: str) -> None:
+    try:
+        with database_errors():
+            claim = _claim(invocation_id)
+    except Unavailable as error:
+        logger.warning("invocation %s stays queued: %s", invocation_id, error.message)
+        return
+    if claim:
+        perform(claim)
+
+
+def perform(claim: Claim) -> None:
+    invocation = claim.invocation
+    with heartbeat.holding(invocation.id):
+        _store(invocation, _send(claim))
+    with database_errors():
+        # Two, because a call that ended at the same moment may be handing on to the first.
+        following = in_line().filter(capability=invocation.capability_id).order_by("created_at")
+        for invocation_id in following.values_list("id", flat=True)[:2]:
+            runtime().dispatch(invocation_id)
+
+
+def _claim(invocation_id: str) -> Claim | None:
+    candidates = in_line().filter(id=invocation_id)
+    seen = next(iter(candidates.select_related("requester", "revision")), None)
+    if seen is None or seen.revision is None:
+        return None
+    prepared, readiness, ending = _prepare(seen, seen.revision)
+    with write():
+        invocation = next(
+            iter(candidates.select_related("requester", "capability").defer("sealed_input")), None
+        )
+        if invocation is None or (capability := invocation.capability) is None:
+            return None
+        if capability.revision_id != seen.revision_id:
+            return None  # Prepared for the old revision. If it may still run, the sweeper starts it again.
+        capability.revision = invocation.revision = seen.revision
+        if outcome := reason_to_end(invocation, capability, invocation.requester) or ending:
+            finish(invocation, outcome)
+            return None
+        standing = standing_of(capability, invocation.requester, readiness)
+        fields = standing.placement(invocation)
+        if fields["waiting_for"] == WaitingFor.SLOT:
+            if not has_free_slot(capability):
+                return None
+            fields |= standing.claim()
+        claimed = candidates.update(**fields) == 1 and fields["state"] == State.RUNNING
+    vars(invocation).update(fields, sealed_input=seen.sealed_input)
+    return Claim.of(invocation, capability, prepared) if claimed else None
+
+
+def _prepare(invocation: Invocation, revision: Revision) -> tuple[Any, Readiness, Outcome | None]:
+    """The call, or why it must wait, or why it must end."""
+    readiness = readiness_of(revision)
+    if not readiness.ready:
+        return None, readiness, None
+    backend = backend_for(revision.kind)
+    try:
+        prepared = backend.prepare(revision, input_of(invocation))
+        if readiness.renewal_due:
+            backend.renew(revision)
+    except (InputRefused, BadEvidence) as error:
+        return None, readiness, Outcome.error(State.REJECTED, error.code, error.message)
+    except NotReady as error:
+        readiness = readiness_of(revision)
+        return None, readiness, _unsent(error.message) if readiness.ready else None
+    except CallFailed as error:
+        return None, readiness, _unsent(error.message)
+    return prepared, readiness, None
+
+
+def _send(claim: Claim) -> Outcome:
+    time_left = (claim.invocation.expires_at - timezone.now()).total_seconds()
+    if time_left <= 0:
+        return _unsent("The request expired as it was about to run.")
+    try:
+        return Outcome(
+            State.COMPLETED, backend_for(claim.kind).send(claim.prepared, min(claim.timeout, time_left))
+        )
+    except CallFailed as error:
+        return Outcome.error(State.FAILED, error.code, error.message)
+    except NotReady:
+        # Its message is for the owner, and may name files and secrets.
+        return _unsent("The tool stopped being ready just before the call.")
+    except Exception:
+        logger.exception("invocation %s: the backend failed", claim.invocation.id)
+        reason = "The node failed during the call, so its effects are unknown. It will not run again."
+        return Outcome.error(State.FAILED, "effects_unknown", reason)
+
+
+def _unsent(reason: str) -> Outcome:
+    return Outcome.error(State.FAILED, NotSent.code, reason)
+
+
+def _store(invocation: Invocation, outcome: Outcome) -> None:
+    fields = signed_result(invocation, outcome)
+    give_up = time.monotonic() + STORE_PATIENCE_SECONDS
+    pause = 0.05
+    while time.monotonic() < give_up:
+        try:
+            if not store_result(invocation, fields, [State.RUNNING]):
+                logger.warning("invocation %s already has a result; this one is dropped", invocation.id)
+            return
+        except Unavailable as error:
+            logger.warning("invocation %s: cannot store the result yet: %s", invocation.id, error.message)
+            time.sleep(pause)
+            pause = min(pause * 2, 2)

@@ -1,0 +1,106 @@
+"""Taking in a request for a tool of this node."""
+
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from autopilot.access.backend import Readiness, backend_for, readiness_of
+from autopilot.access.identities import keys_of
+from autopilot.access.node import node_keys
+from autopilot.access.policies import MAX_LIFETIME_SECONDS
+from autopilot.errors import InputRefused, NotReady
+from autopilot.invocations.admission import has_free_slot, reason_to_end, standing_of
+from autopilot.invocations.caps import check_room
+from autopilot.invocations.drafts import CallOptions, earlier_twin, fill_in
+from autopilot.invocations.results import Outcome, announce, signed_result
+from autopilot.invocations.running import Claim, perform
+from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
+from autopilot.runtime import runtime
+from autopilot.store import after_commit, write
+
+
+def submit(
+    requester: Identity, capability: Capability, tool_input: object, options: CallOptions | None = None
+) -> Invocation:
+    """For the owner and agents. Bad input gives a rejected invocation, not an exception."""
+    invocation = Invocation(requester=requester, capability=capability, tool=capability.tool)
+    fill_in(
+        invocation,
+        tool_input,
+        options or CallOptions(),
+        signer=keys_of(requester),
+        provider_id=node_keys().id,
+    )
+    return accept(invocation, capability, tool_input)
+
+
+def accept(invocation: Invocation, capability: Capability, tool_input: object) -> Invocation:
+    """Store a signed and sealed invocation, and start it if it may run. Returns it, or its earlier twin."""
+    revision = invocation.revision = capability.revision
+    latest = invocation.created_at + timedelta(seconds=capability.expires_after or MAX_LIFETIME_SECONDS)
+    invocation.expires_at = min(invocation.expires_at, latest)
+    readiness = readiness_of(revision)
+    prepared, refusal = None, None
+    try:
+        prepared = backend_for(revision.kind).prepare(revision, tool_input)
+    except InputRefused as error:
+        refusal = Outcome.error(State.REJECTED, error.code, error.message)
+    except NotReady as error:
+        readiness = Readiness(WaitingFor.REVIEW, error.message)
+    can_start = refusal is None and readiness.ready and not readiness.renewal_due
+    # Claiming in the same transaction saves a write to disk, but only with a thread there to send at once.
+    thread = runtime().reserve_thread() if can_start else None
+    try:
+        with write():
+            if earlier := earlier_twin(invocation):
+                return earlier
+            capability = _insert(invocation, capability, readiness, refusal, may_claim=thread is not None)
+        if thread and invocation.state == State.RUNNING:
+            thread.run(partial(perform, Claim.of(invocation, capability, prepared)))
+        elif invocation.waiting_for == WaitingFor.SLOT:
+            runtime().dispatch(invocation.id)
+        return invocation
+    finally:
+        if thread:
+            thread.release()
+
+
+def _insert(
+    invocation: Invocation,
+    seen: Capability,
+    readiness: Readiness,
+    refusal: Outcome | None,
+    *,
+    may_claim: bool,
+) -> Capability:
+    """Judge by the terms as they are now, which may be newer than those that the door saw."""
+    capability = Capability.objects.get(id=seen.id)
+    requester = _stored_requester(invocation)
+    if capability.revision_id == seen.revision_id:
+        capability.revision = seen.revision
+    else:
+        readiness, may_claim = readiness_of(capability.revision), False
+    fields: dict[str, Any]
+    if outcome := refusal or reason_to_end(invocation, capability, requester):
+        fields = signed_result(invocation, outcome)
+        after_commit(lambda: announce(invocation, fields))
+    else:
+        standing = standing_of(capability, requester, readiness)
+        fields = standing.placement(invocation)
+        in_line = fields["waiting_for"] == WaitingFor.SLOT
+        if in_line and may_claim and has_free_slot(capability, after_those_in_line=True):
+            fields |= standing.claim()
+    for name, value in fields.items():
+        setattr(invocation, name, value)
+    check_room(requester, stays_pending=invocation.is_pending)
+    invocation.save(force_insert=True)
+    return capability
+
+
+def _stored_requester(invocation: Invocation) -> Identity:
+    try:
+        return Identity.objects.get(id=invocation.requester_id)
+    except Identity.DoesNotExist:
+        # A stranger is stored with its first invocation, so a refused request leaves nothing behind.
+        invocation.requester.save(force_insert=True)
+        return invocation.requester

@@ -1,0 +1,63 @@
+"""Making up for lost hints, and for the passing of time. The database alone says what is to be done."""
+
+import time
+from collections import Counter
+
+from django.db.models import Q
+from django.utils import timezone
+
+from autopilot.invocations.admission import reconsider
+from autopilot.invocations.heartbeat import BEAT_SECONDS, ClaimWatch
+from autopilot.invocations.retention import purge
+from autopilot.invocations.running import in_line
+from autopilot.models import UNFINISHED, Invocation, State, WaitingFor
+from autopilot.runtime import runtime
+from autopilot.runtime.chores import Chore
+from autopilot.runtime.waiters import waiters
+
+# These can change with no action of ours: a file is edited, a server comes back, an hour passes.
+_MAY_PASS = (WaitingFor.SECRET, WaitingFor.SIGN_IN, WaitingFor.REVIEW, WaitingFor.HOURLY_LIMIT)
+_MOST_HINTS_OUT = 200
+_LONGEST_PAUSE_SECONDS = 15.0
+
+
+def sweeper_chores() -> list[Chore]:
+    return [
+        Chore("dispatch", 0.1, _Dispatcher().sweep),
+        Chore("claims", BEAT_SECONDS, ClaimWatch().check),
+        Chore("reconsider", 1.0, _reconsider_overdue),
+        Chore("retention", 600.0, purge),
+    ]
+
+
+class _Dispatcher:
+    def __init__(self) -> None:
+        self._hints: dict[str, tuple[float, float]] = {}  # When to repeat each, and the pause before that.
+
+    def sweep(self) -> None:
+        self._dispatch_those_with_a_slot()
+        if watched := waiters.watched():
+            finished = Invocation.objects.filter(id__in=watched).exclude(state__in=UNFINISHED)
+            for invocation_id in finished.values_list("id", flat=True):
+                waiters.wake(invocation_id)
+
+    def _dispatch_those_with_a_slot(self) -> None:
+        before, self._hints = self._hints, {}
+        line = in_line().order_by("created_at").values_list("id", "capability", "capability__max_concurrent")
+        if not line:
+            return
+        taken = Counter(Invocation.objects.filter(state=State.RUNNING).values_list("capability", flat=True))
+        now = time.monotonic()
+        for invocation_id, capability_id, slots in line:
+            if taken[capability_id] >= slots or len(self._hints) >= _MOST_HINTS_OUT:
+                continue
+            taken[capability_id] += 1
+            due, pause = before.get(invocation_id, (now, 0.25))
+            if due <= now and runtime().dispatch(invocation_id):
+                pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+                due = now + pause
+            self._hints[invocation_id] = (due, pause)
+
+
+def _reconsider_overdue() -> None:
+    reconsider(Invocation.objects.filter(Q(waiting_for__in=_MAY_PASS) | Q(expires_at__lte=timezone.now())))

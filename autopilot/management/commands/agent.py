@@ -1,0 +1,86 @@
+from argparse import BooleanOptionalAction, Namespace
+
+from autopilot.access import agents
+from autopilot.access.audit import COMMAND_LINE
+from autopilot.access.identities import find_identity, identities
+from autopilot.cli import Answer, CommandGroup, action, argument, pretty, table
+from autopilot.home import home_path
+from autopilot.models import Identity, Role
+from autopilot.models.identities import ToolList
+
+_NAME = argument("name", metavar="NAME")
+_SETTINGS = (
+    argument("--tool-list", choices=ToolList.values, help="how it meets its tools over MCP (default: auto)"),
+    argument(
+        "--contacts",
+        dest="may_use_contacts",
+        action=BooleanOptionalAction,
+        help="let it use, in your name, the tools that your contacts and devices offer",
+    ),
+)
+
+
+class Command(CommandGroup):
+    help = "Add and remove the agents that may call your tools."
+
+    @action(_NAME, *_SETTINGS)
+    def add(self, options: Namespace) -> Answer:
+        """Add an agent, and print its token and a client configuration."""
+        agent, token = agents.add_agent(
+            options.name,
+            by=COMMAND_LINE,
+            tool_list=options.tool_list or ToolList.AUTO,
+            may_use_contacts=bool(options.may_use_contacts),
+        )
+        return _credentials(agent, token)
+
+    @action(name="list")
+    def list_agents(self, options: Namespace) -> Answer:
+        """List the agents."""
+        return _listing(list(identities(Role.AGENT)))
+
+    @action(_NAME, *_SETTINGS, name="set")
+    def change(self, options: Namespace) -> Answer:
+        """Change an agent's settings."""
+        agent = find_identity(options.name, Role.AGENT)
+        agents.change_agent(
+            agent, by=COMMAND_LINE, tool_list=options.tool_list, may_use_contacts=options.may_use_contacts
+        )
+        return _listing([agent])
+
+    @action(_NAME)
+    def rotate(self, options: Namespace) -> Answer:
+        """Give an agent a new token. The old one stops working."""
+        agent = find_identity(options.name, Role.AGENT)
+        return _credentials(agent, agents.replace_agent_token(agent, by=COMMAND_LINE))
+
+    @action(_NAME)
+    def remove(self, options: Namespace) -> Answer:
+        """End an agent's token, grants and pending requests."""
+        agent = find_identity(options.name, Role.AGENT)
+        agents.remove_agent(agent, by=COMMAND_LINE)
+        return Answer(agents.agent_as_json(agent), f"Removed the agent {agent}.")
+
+
+def _credentials(agent: Identity, token: str) -> Answer:
+    data = agents.credentials_as_json(agent, token)
+    text = (
+        f"Agent    {agent} ({agent.id})\nToken    {token}  (shown this once)\nMCP URL  {data['mcp_url']}\n\n"
+        f"For an MCP client:\n{pretty(data['mcp_config'])}"
+    )
+    hint = (
+        f"It can call tools whose access is `account` or wider, and those you grant it.\n"
+        f"Whoever can read {home_path()} is the owner, and so is an agent with a shell under this user.\n"
+        "To hold such an agent to your terms, run the node as a user of its own."
+    )
+    return Answer(data, text, hint)
+
+
+def _listing(rows: list[Identity]) -> Answer:
+    data = {"agents": [agents.agent_as_json(each) for each in rows]}
+    if not rows:
+        return Answer(data, "There are no agents yet.", "Add one: bnw agent add NAME")
+    cells = [
+        [each.id[:12], each.name, each.tool_list, "yes" if each.may_use_contacts else "no"] for each in rows
+    ]
+    return Answer(data, table(["ID", "NAME", "TOOL LIST", "USES CONTACTS"], cells))

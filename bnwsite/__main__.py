@@ -1,0 +1,3 @@
+from bnwsite.cli import main
+
+main()

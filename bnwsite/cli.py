@@ -1,0 +1,80 @@
+"""The `bnw` command: Django's management commands, with a help page and errors of our own."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import django
+from django.core.management import execute_from_command_line, get_commands
+
+from autopilot.errors import BnwError, Invalid
+from autopilot.home import create_home
+from autopilot.text import suggestion, visible
+
+COMMANDS = {
+    "up": "Start the node. With --demo, it comes with an API to try.",
+    "rest": "Import an OpenAPI document and share its operations as tools.",
+    "provider": "Set policies, grants and secrets, and answer the queue.",
+    "invoke": "Call a tool, follow the call, and check its receipt.",
+    "agent": "Add agents, and connect them over MCP.",
+    "contact": "Add other people's nodes, and see what they offer.",
+    "device": "Add your own other nodes.",
+    "node": "This node's id, status, sign-in, token, audit trail and backups.",
+    "rwx": "Label any API's operations r, w or x, without sharing them.",
+    "worker": "Run one more Celery worker.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] == ["--json"]:
+        arguments = [*arguments[1:], "--json"]
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(_overview())
+    elif arguments == ["--version"]:
+        print(version("bnw"))
+    else:
+        try:
+            _run(arguments)
+        except BnwError as error:
+            _show_error(error, as_json="--json" in arguments)
+            sys.exit(2 if error.code == "usage" else 1)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except BrokenPipeError:
+            # The reader has seen enough, as `head` has. Python would complain again when it flushes.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+
+
+def _run(arguments: list[str]) -> None:
+    # Not a default: another project's settings may be named in this shell.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "bnwsite.settings"
+    django.setup()
+    name = arguments[0]
+    if name not in COMMANDS:
+        if name not in get_commands() and name != "help":
+            raise Invalid(
+                f"There is no command {name}.{suggestion(name, COMMANDS)} See `bnw --help`.", code="usage"
+            )
+        create_home()  # Django's own commands expect the database's folder.
+    execute_from_command_line(["bnw", *arguments])
+
+
+def _show_error(error: BnwError, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"error": error.as_json()}))
+    else:
+        print(visible(f"Error: {error.message}", keep="\n"), file=sys.stderr)
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: bnw COMMAND [...]\n\n"
+        "BNW turns any OpenAPI API into tools for agents, contacts and other nodes.\n\n"
+        f"{commands}\n\n"
+        "Every command takes --help and --json. Start with: bnw up --demo"
+    )

@@ -1,0 +1,76 @@
+"""`bnw up --demo`: a real API, imported and shared just as the owner would share any other."""
+
+import json
+import secrets
+import shlex
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from autopilot.access import agents
+from autopilot.access.identities import identities
+from autopilot.access.node_settings import get_setting, put_setting
+from autopilot.access.policies import PolicyChange
+from autopilot.access.secrets import set_secret
+from autopilot.errors import Conflict
+from autopilot.models import Audience, Role, Service
+from autopilot.store import write
+from bnwsite.demo.notes import DOCUMENT, NotesServer
+from rest_tools.documents.importing import import_document
+from rest_tools.sharing import Auth, ConnectionChange, Selection, ShareRequest, share
+
+NAME = "demo"
+_SECRET = "BNW_DEMO_API_KEY"
+_BY = "demo"
+
+
+@contextmanager
+def running_demo(node_url: str) -> Iterator[str]:
+    """Yields a shell command that makes a first call."""
+    earlier = get_setting("demo", {})
+    service = Service.objects.filter(name=NAME).first()
+    if service and service.id != earlier.get("service"):
+        raise Conflict(
+            f"An API of yours is named {NAME}. Try the demo with another BNW_HOME.", code="name_taken"
+        )
+    key = secrets.token_urlsafe()
+    with _listen(earlier.get("port", 0), key) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), name="demo", daemon=True).start()
+        try:
+            set_secret(_SECRET, key, by=_BY)
+            tool, token = _share(server.server_port, earlier, is_new=service is None)
+            body = json.dumps({"capability": tool, "input": {}, "wait": 10})
+            headers = ["-H", f"Authorization: Bearer {token}", "-H", "Content-Type: application/json"]
+            yield shlex.join(["curl", "-sS", f"{node_url}/api/v1/invocations", *headers, "-d", body])
+        finally:
+            server.shutdown()
+
+
+def _listen(last_port: int, key: str) -> NotesServer:
+    """On the same port as last time if it can, since another server means another revision of each tool."""
+    try:
+        return NotesServer(last_port, key)
+    except OSError:
+        return NotesServer(0, key)
+
+
+def _share(port: int, earlier: dict[str, object], *, is_new: bool) -> tuple[str, str]:
+    request = ShareRequest(
+        Selection(all=True),
+        name=NAME,
+        connection=ConnectionChange(
+            server=f"http://127.0.0.1:{port}", auth=Auth("api-key", secret_env=_SECRET)
+        ),
+        allow_side_effects=True,
+        # Whatever the owner has changed since the first start stays.
+        policy=PolicyChange(auto_up_to="r", audience=Audience.ACCOUNT) if is_new else PolicyChange(),
+    )
+    stored = import_document(DOCUMENT, by=_BY)
+    with write():
+        capabilities = share(stored, request, by=_BY).capabilities
+        if agent := identities(Role.AGENT).filter(id=earlier.get("agent")).first():
+            token = agents.replace_agent_token(agent, by=_BY)
+        else:
+            agent, token = agents.add_agent("demo-agent", by=_BY)
+        put_setting("demo", {"port": port, "service": capabilities[0].service_id, "agent": agent.id})
+    return next(each.tool for each in capabilities if each.operation == "GET /notes"), token

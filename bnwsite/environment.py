@@ -1,0 +1,93 @@
+"""Reading the BNW_* environment variables. A value that makes no sense stops the command."""
+
+import importlib.util
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import platformdirs
+
+from autopilot.errors import Invalid
+
+
+def home() -> Path:
+    chosen = os.environ.get("BNW_HOME")
+    return (
+        Path(chosen).expanduser().absolute()
+        if chosen
+        else platformdirs.user_data_path("bnw", appauthor=False)
+    )
+
+
+def public_url() -> str:
+    url = os.environ.get("BNW_PUBLIC_URL", "").strip().rstrip("/")
+    if url and not _is_origin(url):
+        raise _bad("BNW_PUBLIC_URL", "an address without a path, such as https://bnw.example.com")
+    return url.lower()
+
+
+def redis_url() -> str:
+    url = os.environ.get("BNW_REDIS_URL", "").strip()
+    if url and not url.startswith(("redis://", "rediss://")):
+        raise _bad("BNW_REDIS_URL", "an address such as redis://localhost:6379/0")
+    return url
+
+
+def whole_number(name: str, default: int) -> int:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not text.isdecimal() or not 1 <= int(text) <= 10_000:
+        raise _bad(name, "a whole number from 1 to 10,000")
+    return int(text)
+
+
+def log_level() -> str:
+    level = os.environ.get("BNW_LOG_LEVEL", "").strip().upper() or "INFO"
+    if level not in ("INFO", "WARNING", "ERROR"):
+        raise _bad("BNW_LOG_LEVEL", "info, warning or error")
+    return level
+
+
+def database(home: Path, url: str) -> dict[str, Any]:
+    kept_open = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+    if not url:
+        # FULL, because under NORMAL a power cut can undo a claim whose request has already left.
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+        options = {"init_command": pragmas, "transaction_mode": "IMMEDIATE", "timeout": 10}
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": home / "bnw.sqlite3",
+            "OPTIONS": options,
+            **kept_open,
+        }
+    try:
+        if not url.startswith(("postgres://", "postgresql://")):
+            raise ValueError(url)
+        config: dict[str, Any] = dict(dj_database_url.parse(url))
+    except ValueError:
+        raise _bad("BNW_DATABASE_URL", "an address such as postgresql://user:password@host/bnw") from None
+    if importlib.util.find_spec("psycopg") is None:
+        raise Invalid(
+            "BNW_DATABASE_URL needs psycopg: install BNW with the extra `postgres`.", code="bad_setting"
+        )
+    # A machine that vanishes in mid-transaction must not hold the write lock for ever.
+    limits = "-c lock_timeout=15s -c idle_in_transaction_session_timeout=60s -c synchronous_commit=on"
+    options = {"connect_timeout": 5, "options": limits, **config.get("OPTIONS", {})}
+    return {**config, "OPTIONS": options, **kept_open}
+
+
+def _is_origin(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_host = bool(parts.hostname) and parts.port != 0 and parts.username is None
+    except ValueError:
+        return False
+    return (
+        parts.scheme in ("http", "https") and has_host and not (parts.path or parts.query or parts.fragment)
+    )
+
+
+def _bad(name: str, expected: str) -> Invalid:
+    # The value is not repeated: it may hold a password.
+    return Invalid(f"{name} must be {expected}.", code="bad_setting")

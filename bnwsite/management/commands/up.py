@@ -1,0 +1,81 @@
+from argparse import Namespace
+from contextlib import ExitStack
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db import connection
+
+from autopilot import cli
+from autopilot.access.node import node_keys
+from autopilot.cli import Answer, action, argument
+from autopilot.cli.output import show
+from autopilot.errors import Unavailable
+from autopilot.home import home_path, node_url, occupy_home
+
+
+class Command(cli.Command):
+    help = (
+        "Start the node: the console, the local API, MCP, the door for other nodes, and the calls themselves."
+    )
+
+    @action(
+        argument("--host", default=settings.BNW_DEFAULT_HOST, help="default: %(default)s"),
+        argument(
+            "--port",
+            type=int,
+            default=settings.BNW_DEFAULT_PORT,
+            help="default: %(default)s; 0 picks a free one",
+        ),
+        argument(
+            "--demo",
+            action="store_true",
+            help="also run a small API on this machine, shared and ready to call",
+        ),
+        argument("--no-worker", action="store_true", help="with Redis: leave the calls to `bnw worker`"),
+    )
+    def up(self, options: Namespace) -> None:
+        from bnwsite.demo import running_demo
+        from bnwsite.server import NodeServer, listen, local_url
+
+        with ExitStack() as stack:
+            try:
+                listener = stack.enter_context(listen(options.host, options.port))
+            except Unavailable:
+                with occupy_home():  # If the port is this very node's, that is the better thing to say.
+                    raise
+            url = local_url(listener)
+            stack.enter_context(occupy_home(url))
+            settings.ALLOWED_HOSTS += [options.host, urlsplit(url).netloc.rpartition(":")[0]]
+            first_call = stack.enter_context(running_demo(url)) if options.demo else None
+            welcome = _welcome(url, first_call)
+            server = NodeServer(
+                with_worker=not options.no_worker, on_ready=lambda: show(welcome, as_json=options.json)
+            )
+            server.run([listener])
+
+
+def _welcome(url: str, first_call: str | None) -> Answer:
+    way = "Celery workers" if settings.BNW_REDIS_URL else "embedded"
+    data: dict[str, Any] = {
+        "url": url,
+        "public_url": node_url(),
+        "id": node_keys().id,
+        "home": str(home_path()),
+    }
+    lines = [
+        f"BNW is listening on {url} ({way}, {connection.display_name}).",
+        f"Its state is in {home_path()}.",
+    ]
+    if node_url() != url:
+        lines.append(f"From outside it is {node_url()}.")
+    if first_call:
+        data["demo_call"] = first_call
+        lines += [
+            "",
+            "The demo API is shared: reads run, the rest waits for you. Make a first call:",
+            "",
+            f"  {first_call}",
+            "",
+        ]
+    return Answer(data, "\n".join([*lines, "Ctrl-C stops the node."]))

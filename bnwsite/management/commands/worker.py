@@ -1,0 +1,32 @@
+from argparse import SUPPRESS, Namespace
+
+from django.conf import settings
+
+from autopilot import cli
+from autopilot.cli import Answer, action, argument
+from autopilot.cli.arguments import count
+from autopilot.cli.output import show
+from bnwsite.worker import run_worker
+
+
+class Command(cli.Command):
+    help = "Run a Celery worker, which makes calls for the node. Needs BNW_REDIS_URL."
+
+    @action(
+        argument(
+            "--threads",
+            type=count,
+            default=settings.BNW_CALL_THREADS,
+            help="calls at once (default: %(default)s)",
+        ),
+        argument("--until-stdin-closes", action="store_true", help=SUPPRESS),
+    )
+    def worker(self, options: Namespace) -> None:
+        ready = Answer(
+            {"threads": options.threads}, f"A worker is taking up to {options.threads} calls at once."
+        )
+        run_worker(
+            threads=options.threads,
+            until_stdin_closes=options.until_stdin_closes,
+            on_ready=lambda: show(ready, as_json=options.json),
+        )

@@ -1,0 +1,110 @@
+"""Django's settings. docs/deployment.md lists the environment variables that feed them."""
+
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.utils.functional import lazy
+
+from bnwsite import environment
+
+BNW_HOME = environment.home()
+BNW_DEFAULT_HOST = "127.0.0.1"
+BNW_DEFAULT_PORT = 8400
+BNW_PUBLIC_URL = environment.public_url()
+BNW_REDIS_URL = environment.redis_url()
+BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 16 if BNW_REDIS_URL else 64)
+BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"
+BNW_BACKENDS = {
+    "tool.rest": "rest_tools.backend.RestBackend",
+}
+
+DATABASES = {"default": environment.database(BNW_HOME, os.environ.get("BNW_DATABASE_URL", "").strip())}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 20_000},
+    }
+}
+
+
+def _secret_key() -> str:
+    from autopilot.access.node import node_keys
+
+    return node_keys().derive("django secret key").hex()
+
+
+# Lazy, so that reading the settings never opens BNW_HOME.
+SECRET_KEY = lazy(_secret_key, str)()
+DEBUG = False
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "bnwsite",
+    "autopilot",
+    "rest_tools",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "bnwsite.urls"
+APPEND_SLASH = False
+
+# A wheel holds these two folders inside this package; a checkout has them beside it.
+_PACKAGE = Path(__file__).parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "DIRS": [_ASSETS / "templates"]}]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+
+# Checking the Host header keeps a web page from reaching this node by pointing its own name at 127.0.0.1.
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if BNW_PUBLIC_URL:
+    _public = urlsplit(BNW_PUBLIC_URL)
+    ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
+    CSRF_TRUSTED_ORIGINS = [BNW_PUBLIC_URL]
+if BNW_PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # The proxy redirects to HTTPS, and other names under the owner's domain are not ours to bind.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["autopilot.api.base.BearerToken"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "autopilot.api.base.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "BNW local API",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": ["autopilot.api.document.add_error_answers"],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "bnwsite.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Django logs the path of each refused request as a warning, and a path can hold a mistyped secret.
+    "loggers": {"django": {"level": "ERROR"}},
+}
+BNW_LOG_LEVEL = environment.log_level()

@@ -1,0 +1,35 @@
+"""Making nodes in each way to run, and cleaning up after them."""
+
+import shutil
+from contextlib import ExitStack
+
+from tests.support.node import Node
+from tests.support.services import Redis
+
+WAYS = ("embedded", "workers", "postgres")
+
+
+class NodeFactory(ExitStack):
+    """`new_folder()` gives a place for a home, `empty_database` is a migrated SQLite file to start from, and
+    `postgres()` gives the server.
+    """
+
+    def __init__(self, new_folder, empty_database, postgres):
+        super().__init__()
+        self._new_folder, self._empty_database, self._postgres = new_folder, empty_database, postgres
+
+    def __call__(self, way="embedded", *, env=None, fresh=False):
+        """A node that is not running. With `fresh`, its home does not exist yet."""
+        home = self._new_folder() / "home"
+        redis = None if way == "embedded" else Redis()
+        if redis:
+            self.callback(redis.stop)
+        database_url = self._postgres().new_database() if way == "postgres" else ""
+        if self._empty_database and not fresh and not database_url:
+            home.mkdir(mode=0o700)
+            shutil.copy(self._empty_database, home)
+        node = Node(home, redis=redis, database_url=database_url, env=env)
+        self.callback(node.close)
+        if not fresh:
+            node.bnw("node", "id")
+        return node
