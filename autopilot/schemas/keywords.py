@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -14,8 +15,14 @@ PATTERN_SECONDS = 0.25
 Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError] | None]
 
-deadline: ContextVar[float] = ContextVar("deadline")
-"""In processor time of the checking thread, so that a busy machine does not refuse good input."""
+
+@dataclass(slots=True)
+class Check:
+    deadline: float  # in the thread's processor time, so that a busy machine does not refuse good input
+    passed: set[tuple[int, int]] = field(default_factory=set)  # (reference, value), by identity
+
+
+current: ContextVar[Check] = ContextVar("check")
 
 
 class OutOfTime(Exception):
@@ -29,7 +36,7 @@ class RunawayPattern(Exception):
 
 
 def _check_deadline() -> None:
-    if time.thread_time() > deadline.get():
+    if time.thread_time() > current.get().deadline:
         raise OutOfTime
 
 
@@ -55,6 +62,18 @@ def _matches(pattern: str, text: str) -> bool:
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Errors:
     if isinstance(instance, str) and not _matches(pattern, instance):
         yield ValidationError("")
+
+
+def _reference(validator: Any, reference: str, instance: Any, schema: Any) -> Errors:
+    """Remembers what passed. Otherwise each alternative of a recursive union walks the same value again."""
+    passed, key = current.get().passed, (id(schema), id(instance))
+    if key not in passed:
+        valid = True
+        for error in validator._validate_reference(ref=reference, instance=instance):
+            valid = False
+            yield error
+        if valid:
+            passed.add(key)
 
 
 def _required(validator: Any, names: Any, instance: Any, schema: Any) -> Errors:
@@ -153,6 +172,7 @@ def _multiple_of(validator: Any, step: Any, instance: Any, schema: Any) -> Error
 
 _KEYWORDS: dict[str, Keyword] = {
     **Draft202012Validator.VALIDATORS,
+    "$ref": _reference,
     "additionalProperties": _additional_properties,
     "enum": _enum,
     "multipleOf": _multiple_of,

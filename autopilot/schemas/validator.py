@@ -35,7 +35,7 @@ class InputValidator:
 
         validator = self._validator
         seconds = min(_BASE_SECONDS + _SECONDS_PER_VALUE * sum(1 for _ in _places(value)), _MAX_SECONDS)
-        keywords.deadline.set(time.thread_time() + seconds)
+        keywords.current.set(keywords.Check(deadline=time.thread_time() + seconds))
         try:
             return [
                 messages.explain(error) for error in islice(validator.iter_errors(value), _MAX_FAULTS_TOLD)

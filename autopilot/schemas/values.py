@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from autopilot.errors import Invalid
+from rwx.openapi.json_text import explain, load_json
 
 MAX_NESTING = 64
 _MAX_INTEGER = 10**309
@@ -14,11 +15,11 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_json(data: bytes | str, *, what: str) -> object:
-    """Parses JSON in UTF-8, -16 or -32. `what` names it in errors, as in "the input"."""
+    """Parses JSON in UTF-8, -16 or -32, comments allowed. `what` names it in errors, as in "the input"."""
     subject = _sentence_start(what)
     try:
         text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
-        value = json.loads(
+        value = load_json(
             text.removeprefix("\ufeff"), object_pairs_hook=lambda pairs: _object(pairs, subject)
         )
     except UnicodeDecodeError as error:
@@ -27,8 +28,7 @@ def read_json(data: bytes | str, *, what: str) -> object:
             f"{subject} is not {error.encoding.upper()} at line {line}. Save it as UTF-8."
         ) from None
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise Invalid(f"{subject} is not valid JSON at {place}: {_cause(error)}.") from None
+        raise Invalid(f"{subject} is {explain(error)}.") from None
     except RecursionError:
         raise _too_deep(subject) from None
     except ValueError:
@@ -80,19 +80,6 @@ def _object(pairs: list[tuple[str, Any]], subject: str) -> dict[str, Any]:
             raise Invalid(f'{subject} repeats the key "{_printable(key)}".')
         members[key] = value
     return members
-
-
-def _cause(error: json.JSONDecodeError) -> str:
-    rest = error.doc[error.pos : error.pos + 2]
-    if not error.doc.strip():
-        return "it is empty"
-    if rest.startswith(("//", "/*", "#")):
-        return "JSON has no comments"
-    if rest.startswith(("'", "\u201c", "\u201d")):
-        return "JSON needs straight double quotes"
-    if rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
-        return "JSON allows no comma before a closing bracket"
-    return error.msg.removesuffix(" at")
 
 
 def _printable(key: str) -> str:

@@ -1,8 +1,10 @@
 """Chooses one of the media types that an operation takes, and writes a body in it."""
 
+import re
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
+from urllib.parse import unquote_plus
 
 from rest_tools.wire import media
 from rest_tools.wire.errors import NotShareable, Unsendable, refusing
@@ -49,6 +51,9 @@ class BodyWriter:
                 return self._media_type, media.encoded(media.json_text(value), self._media_type)
             if self._kind is Kind.BINARY and media.is_file(value):
                 return self._file(media.read_file(value))
+            if self._form is None and media.essence(self._media_type) == media.URLENCODED:
+                for pair in filter(None, re.split("[&;]", media.plain_text(value))):
+                    settled.refuse(unquote_plus(pair.partition("=")[0]))
             if self._form is None:
                 return self._media_type, media.encoded(media.plain_text(value), self._media_type)
             if not isinstance(value, dict):

@@ -30,8 +30,8 @@ class Form:
         self._declared = declared
 
     @cached_property
-    def _declared_steps(self) -> set[tuple[str, ...]]:
-        return {steps(name) for name in self._declared}
+    def _declared_names(self) -> TakenNames:
+        return TakenNames(self._declared)
 
     def pairs(self, fields: dict[str, Any], within: str, settled: TakenNames) -> list[Pair]:
         pairs = []
@@ -63,8 +63,7 @@ class Form:
             if field in self._declared and steps(name)[: len(own)] == own:
                 continue
             settled.refuse(name)
-            if steps(name) in self._declared_steps:
-                raise Unsendable("would set another field of the form")
+            self._declared_names.refuse(name)
 
     def _parts(self, name: str, value: Any, how: Encoding) -> Iterator[_Part]:
         declared_type = (how.content_type or "").partition(",")[0].strip()

@@ -47,7 +47,7 @@ def slots_of(operation: Operation, template: PathTemplate, binding: Binding, *, 
 
 
 def _path_slots(operation: Operation, template: PathTemplate) -> list[Slot]:
-    """One for each placeholder: an undeclared one takes text, and a parameter without one has no effect."""
+    """One for each placeholder: an undeclared one takes text."""
     declared = {
         parameter.name: parameter for parameter in operation.parameters if parameter.location == "path"
     }
@@ -57,6 +57,10 @@ def _path_slots(operation: Operation, template: PathTemplate) -> list[Slot]:
         parameter = declared.get(placeholder) or declared.get(placeholder.strip("+*"))
         parameter = parameter or Parameter(placeholder, "path", True, "simple", False, _TEXT)
         slots.append(Slot(parameter.name, parameter, placeholder))
+    placed = {slot.name for slot in slots}
+    for name in declared:
+        if name not in placed:
+            raise NotShareable(f"the path parameter {name} has no place in its path")
     return slots
 
 

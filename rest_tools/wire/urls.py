@@ -21,7 +21,10 @@ class PathTemplate:
     """Beyond OpenAPI, real documents put a query in a path, or a fragment to tell two operations apart."""
 
     def __init__(self, written: str) -> None:
-        path, _, query = _QUERY_EXPRESSION.sub("", written.partition("#")[0].strip()).partition("?")
+        address, _, fragment = written.partition("#")
+        if "/" in fragment:
+            raise NotShareable("its path goes on after a #, and that part would never be sent")
+        path, _, query = _QUERY_EXPRESSION.sub("", address.strip()).partition("?")
         if path and not path.startswith("/"):
             path = f"/{path}"
         if re.search(r"[{}]", _PLACEHOLDER.sub("", f"{path}?{query}")):

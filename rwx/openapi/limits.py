@@ -3,6 +3,9 @@ from rwx.openapi.errors import DocumentError
 MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
 MAX_ALIASED_VALUES = 1_000_000
+MAX_OPERATIONS = 100_000
+MAX_INPUTS = 1_000_000
+"""Parameters, media types and encodings of all operations together, counting each use of a shared one."""
 
 
 def too_large(when: str = "") -> DocumentError:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from rwx.openapi.errors import DocumentError
-from rwx.openapi.fields import flag, mapping, required_mapping, text, texts
+from rwx.openapi.fields import flag, mapping, required_mapping, sequence, text, texts
 from rwx.openapi.inputs import declared_parameters, read_body, read_parameter
+from rwx.openapi.limits import MAX_INPUTS, MAX_OPERATIONS
 from rwx.openapi.model import Body, Operation, Parameter
 from rwx.openapi.references import References
 from rwx.openapi.security import read_requirements
@@ -27,6 +28,7 @@ class OperationReader:
         self._security = read_requirements(raw.get("security"))
         self.servers = self._servers_of(raw) or self._default_servers()
         self.operations: dict[str, Operation] = {}
+        self._inputs_read = 0
         self.unread_paths: dict[str, str] = {}
         for path, node in mapping(raw.get("paths")).items():
             if not path.startswith("x-"):
@@ -57,6 +59,16 @@ class OperationReader:
             elif path in self.unread_paths:
                 operation = replace(operation, problem=self.unread_paths[path])
             self.operations[operation.key] = operation
+            self._check_size()
+
+    def _check_size(self) -> None:
+        """A few lines of `$ref`s can stand for millions of operations and parameters."""
+        if len(self.operations) > MAX_OPERATIONS or self._inputs_read > MAX_INPUTS:
+            raise DocumentError(
+                f"The document is too large: the limit is {MAX_OPERATIONS:,} operations, "
+                f"with {MAX_INPUTS:,} parameters and media types among them.",
+                code="too_large",
+            )
 
     def _operation(
         self, method: str, path: str, item: dict[str, Any], node: Any, *, inline: bool
@@ -67,6 +79,7 @@ class OperationReader:
         try:
             source = required_mapping(self._references.resolve(node), "its definition")
             parameters, body = self._inputs(item, source)
+            self._inputs_read += sum(1 + len(content.encoding) for content in body.contents) if body else 0
         except DocumentError as error:
             problem = error.message
         return Operation(
@@ -90,6 +103,7 @@ class OperationReader:
     def _inputs(
         self, item: dict[str, Any], source: dict[str, Any]
     ) -> tuple[tuple[Parameter, ...], Body | None]:
+        self._inputs_read += len(sequence(item.get("parameters"))) + len(sequence(source.get("parameters")))
         declared = declared_parameters(self._references, item, source)
         if self._swagger:
             return read_swagger_inputs(declared, texts(source.get("consumes", self._raw.get("consumes"))))

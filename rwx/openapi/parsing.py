@@ -8,13 +8,13 @@ import zlib
 from typing import Any
 
 from rwx.openapi.errors import DocumentError, not_openapi
+from rwx.openapi.json_text import explain, load_json
 from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep, too_large
 
 _GZIP_MAGIC = b"\x1f\x8b"
 # JSON is also YAML, but YAML would read a slip such as `tru` as text, so what opens like JSON must be JSON.
-_OPENS_LIKE_JSON = re.compile(r'\s*(?:\{\s*["/]|/[/*])')
+_OPENS_LIKE_JSON = re.compile(r'\s*(?:\{\s*["/]|/[/*]|```json)')
 _OPENS_LIKE_MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\n]*|/\*.*?(?:\*/|\Z))', re.DOTALL)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
@@ -70,32 +70,15 @@ def _read_json(text: str) -> Any:
         # Half of a pair, left by a tool that cut a description short, could never be stored or printed.
         text = _ESCAPES.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
     try:
-        value = _load_json(text)
+        value = load_json(text, object_pairs_hook=_object, strict=False)
     except json.JSONDecodeError as error:
-        raise DocumentError(
-            f"The document is not valid JSON at line {error.lineno}, column {error.colno}: "
-            f"{error.msg.removesuffix(' at')}."
-        ) from None
+        raise DocumentError(f"The document is {explain(error)}.") from None
     except RecursionError:
         raise too_deep() from None
     except ValueError:
         raise DocumentError("The document holds a number with too many digits.") from None
     _check_nesting(value)
     return value
-
-
-def _load_json(text: str) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_object, strict=False)
-    except json.JSONDecodeError as error:
-        if not text.startswith(("//", "/*"), error.pos):
-            raise
-    return json.loads(_STRING_OR_COMMENT.sub(_blank_comment, text), object_pairs_hook=_object, strict=False)
-
-
-def _blank_comment(match: re.Match[str]) -> str:
-    """Spaces in place of a comment keep the lines and columns of later errors right."""
-    return re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0]
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rwx.openapi.errors import DocumentError
-from rwx.openapi.fields import flag, text
+from rwx.openapi.fields import flag, mapping, text
 from rwx.openapi.inputs import DEFAULT_STYLES, location_of, schema_of
 from rwx.openapi.model import Body, Content, Encoding, Parameter
 
@@ -28,6 +28,8 @@ def read_swagger_inputs(
 
 
 def _style(source: dict[str, Any], default: str) -> tuple[str, bool]:
+    if mapping(source.get("items")).get("collectionFormat", "csv") != "csv" and source["items"].get("items"):
+        raise DocumentError(f"the parameter {source['name']!r} has lists in a list, not joined by commas")
     collection_format = text(source.get("collectionFormat"))
     return _DELIMITED.get(collection_format, default), collection_format == "multi"
 

@@ -26,6 +26,7 @@ _NUMBER = re.compile(
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 _MERGE_KEY = "<<"
+_IDLE_TABS = re.compile(r"^(?:[ \t]*+(?=#|$)| *+-[ \t]++)", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -44,7 +45,7 @@ class _Node:
 def read_yaml(text: str) -> Any:
     builder = _Builder()
     try:
-        for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+        for event in yaml.parse(_without_idle_tabs(text), Loader=yaml.CBaseLoader):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # Its scanner runs ahead of the events.
@@ -55,6 +56,11 @@ def read_yaml(text: str) -> Any:
         mark = yaml.Mark("", 0, before.count("\n"), len(before) - before.rfind("\n") - 1, None, 0)
         raise _invalid(mark, error.reason) from None
     return builder.root
+
+
+def _without_idle_tabs(text: str) -> str:
+    """YAML allows a tab on a blank line, before a comment and after a dash, but libyaml does not."""
+    return _IDLE_TABS.sub(lambda match: match[0].replace("\t", " "), text) if "\t" in text else text
 
 
 class _Builder:
@@ -171,6 +177,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     mark = error.problem_mark
     if mark is not None and text.startswith("\t", mark.index):
         return "YAML is indented with spaces, and this is a tab"
+    if mark is not None and text.startswith("```", mark.index):
+        return "take away the ``` lines round it"
     if error.context and error.context_mark is not None:
         return f"{error.problem} ({error.context} from line {error.context_mark.line + 1})"
     return str(error.problem)

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from autopilot.schemas import pattern_keyword
 from rest_tools.wire.errors import NotShareable
 from rest_tools.wire.schema.keywords import Detail, plain_keywords
-from rest_tools.wire.schema.shapes import Shapes, is_binary
+from rest_tools.wire.schema.shapes import Shapes, discriminator_tags, is_binary
 from rest_tools.wire.schema.tree import (
+    ALTERNATIVES,
     ANNOTATIONS,
     HOLDS_LIST,
     HOLDS_ONE,
@@ -114,7 +115,7 @@ class Converter:
             if keyword in node:
                 schema["$ref"] = self._reference(node[keyword], at)
         if "array" in schema.get("type", ()):
-            schema.setdefault("items", {})
+            _complete_array(schema)
         nullable = node.get("nullable") is True or node.get("x-nullable") is True
         return _or_null(schema) if nullable and not self._shapes.is_2020 else schema
 
@@ -152,7 +153,8 @@ class Converter:
                 return None
             if keyword == "allOf":
                 return [self._inherited(member, node, at) for member in value]
-            return [self._convert(member, at) for member in value]
+            members = [self._convert(member, at) for member in value]
+            return self._tagged(members, value, node) if keyword in ALTERNATIVES else members
         if not isinstance(value, dict):
             return None
         if keyword == "patternProperties" and any(pattern_keyword(name) != "pattern" for name in value):
@@ -167,6 +169,16 @@ class Converter:
             if self._shapes.lists_alternative(parent, child):
                 return {"$ref": self._reference(member["$ref"], at, as_parent=True)}
         return self._convert(member, at)
+
+    def _tagged(self, members: list[Any], written: list[Any], node: Schema) -> list[Any]:
+        """Ties each alternative to its values of the discriminator, where a mapping gives them all."""
+        name, tags = discriminator_tags(node, written)
+        if self.detail is Detail.BARE or not tags:
+            return members
+        return [
+            {"allOf": [member, {"properties": {name: {"enum": own}}}]}
+            for member, own in zip(members, tags, strict=True)
+        ]
 
     def _may_overlap(self, node: Schema) -> bool:
         """Whether the alternatives of a oneOf may differ only in something that is not checked here."""
@@ -208,6 +220,19 @@ def _inside(keyword: str, at: _Position) -> _Position:
     place = at.context.place
     is_part = place is Place.MULTIPART or (place is Place.PART and keyword == "items")
     return _Position(at.fragment, Context(Place.PART if is_part else Place.VALUE), at.depth + 1, False)
+
+
+def _complete_array(schema: Schema) -> None:
+    """Model providers insist on `items`. An enum of plain values on an array is meant for its items."""
+    items = schema.setdefault("items", {})
+    if (
+        schema["type"] == "array"
+        and "enum" in schema
+        and not any(isinstance(c, list) for c in schema["enum"])
+    ):
+        choices = schema.pop("enum")
+        if isinstance(items, dict) and items.get("type", "string") == "string":
+            schema["items"] = {"enum": choices} | items
 
 
 def _or_null(schema: Schema) -> Schema:

@@ -58,10 +58,13 @@ def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(map(_is_text, value)) and len(set(value)) == len(value)
 
 
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_COUNTS = tuple(
+    end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")
+)
 _RULES: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _is_number),
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), _is_count),
-    **dict.fromkeys(("minProperties", "maxProperties", "minContains", "maxContains"), _is_count),
+    **dict.fromkeys(_BOUNDS, _is_number),
+    **dict.fromkeys(_COUNTS, _is_count),
     "multipleOf": lambda value: _is_number(value) and value > 0,
     "uniqueItems": lambda value: value is True,
     "const": _is_json,
@@ -86,7 +89,11 @@ def plain_keywords(node: Schema, detail: Detail) -> Schema:
     if description := described(node.get("description"), detail):
         schema["description"] = description
     kept = _KEPT[detail]
-    schema |= {key: value for key, value in node.items() if key in kept and kept[key](value)}
+    for key, written in node.items():
+        if key in kept:
+            value = _as_type(written, "number") if key in _BOUNDS + _COUNTS else written
+            if kept[key](value):
+                schema[key] = value
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if node.get(flag) is True and bound in schema:
             schema[flag] = schema.pop(bound)
@@ -125,8 +132,6 @@ def _choices(declared: Any, kind: str | list[str] | None) -> list[Any]:
     if not isinstance(declared, list):
         return []
     choices = [choice for choice in declared if _is_json(choice)]
-    if kind == "array":
-        return [choice for choice in choices if isinstance(choice, list)]
     if not isinstance(kind, str) or kind not in _PYTHON_TYPES:
         return choices
     return [_as_type(choice, kind) for choice in choices]

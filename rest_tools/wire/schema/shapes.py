@@ -114,6 +114,20 @@ def is_binary(node: Schema) -> bool:
     return isinstance(media_type, str) and "json" not in media_type and "contentEncoding" not in node
 
 
+def discriminator_tags(node: Schema, alternatives: list[Any]) -> tuple[str, list[list[str]]]:
+    """The discriminating field and each alternative's values of it, or none unless all have some."""
+    match node.get("discriminator"):
+        case {"propertyName": str(name), "mapping": dict(mapping), **rest} if "defaultMapping" not in rest:
+            by_schema: dict[str, list[str]] = {}
+            for tag, target in mapping.items():
+                by_schema.setdefault(str(target).rpartition("/")[2], []).append(tag)
+            references = (each.get("$ref") if isinstance(each, dict) else None for each in alternatives)
+            tags = [by_schema.get(str(reference).rpartition("/")[2], []) for reference in references]
+            if all(tags):
+                return name, tags
+    return "", []
+
+
 def _properties(node: Schema) -> dict[str, Any]:
     properties = node.get("properties")
     return properties if isinstance(properties, dict) else {}

@@ -130,9 +130,16 @@ def test_a_runaway_pattern_costs_only_its_input(schema, value):
     assert "takes too long to match" in refusal(schema, value)
 
 
+def test_a_deep_value_of_a_recursive_union_passes():
+    schema, value = {"oneOf": [tagged(kind, inner={"$ref": "#"}) for kind in "abc"]}, {"kind": "a"}
+    for _ in range(60):
+        value = {"kind": "b", "inner": value}
+    assert refusal(schema, value) is None
+
+
 def test_a_bomb_of_references_is_cut_short():
-    levels = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}
-    assert "too long" in refusal({"$ref": "#/$defs/0", "$defs": levels | {"60": {}}}, 1)
+    levels = {str(n): {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}
+    assert "too long" in refusal({"$ref": "#/$defs/0", "$defs": levels | {"60": False}}, 1)
 
 
 @pytest.mark.parametrize("schema", [{"$ref": "#"}, {"type": "text"}, {"properties": []}])

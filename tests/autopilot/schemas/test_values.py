@@ -6,7 +6,7 @@ from autopilot.schemas import check_json, read_json
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_input_reads_the_same_however_it_was_saved(encoding):
-    data = '{\r\n\t"town": "São Tomé 🐈",\r\n\t"id": 12345678901234567890\r\n}\r\n'.encode(encoding)
+    data = '{\r\n\t"town": "São Tomé 🐈", // note\r\n\t"id": 12345678901234567890\r\n}\r\n'.encode(encoding)
     assert read_json(data, what="the input") == {"town": "São Tomé 🐈", "id": 12345678901234567890}
 
 

@@ -154,6 +154,8 @@ def test_what_cannot_be_called_faithfully_is_not_offered():
     assert tool(parameter("session", "cookie")).input_schema["properties"] == {}
     assert "cookie session" in why_not(parameter("session", "cookie", required=True))
     assert "style matrix" in why_not(parameter("p", style="matrix"))
+    assert "no place" in why_not(parameter("id", "path"), path="/:id")
+    assert "never be sent" in why_not(path="/send/#env/v1/notes")
     assert "brace" in why_not(path="/{id")
     assert "credentials" in why_not(method="trace")
     assert "points at nothing" in why_not({"$ref": "#/nothing"})

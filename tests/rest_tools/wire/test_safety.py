@@ -127,11 +127,17 @@ def test_a_deep_object_cannot_override_a_fixed_part_of_itself():
 
 
 @pytest.mark.parametrize("media_type", [FORM, "multipart/form-data"])
-@pytest.mark.parametrize("key", ["owner", "_method", "Role"])
+@pytest.mark.parametrize("key", ["owner", "_method", "Role", "role[]"])
 def test_an_undeclared_form_field_cannot_stand_in_for_another(media_type, key):
     form = body(record(role={"enum": ["guest"]}), media_type)
     compiled = tool(parameter("owner"), requestBody=form, fixed={"owner": "acme"})
     assert f"body.{key} would set" in refusal(compiled, {"body": {key: "other"}})
+
+
+def test_a_form_given_as_text_cannot_change_the_method():
+    compiled = tool(requestBody=body(TEXT, FORM))
+    assert compiled.build(SERVER, {"body": "a=1"}).body == b"a=1"
+    assert "would set _method" in refusal(compiled, {"body": "a=1&%5Fmethod=DELETE"})
 
 
 PIECES = [

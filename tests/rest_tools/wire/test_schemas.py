@@ -40,9 +40,11 @@ def accepts(compiled, value):
         ({"maximum": 1, "exclusiveMaximum": True}, {"exclusiveMaximum": 1}),
         ({"minimum": 1, "exclusiveMinimum": False}, {"minimum": 1}),
         ({"example": {"$ref": "a"}, "xml": {}, "x-a": 1, "$id": "b"}, {"examples": [{"$ref": "a"}]}),
+        ({"maximum": "1.5", "maxItems": "2"}, {"maximum": 1.5, "maxItems": 2}),
         ({"type": "array"}, {"type": "array", "items": {}}),
+        ({"type": "array", "enum": ["a"]}, {"type": "array", "items": {"enum": ["a"]}}),
         (TEXT | {"enum": [1, True]}, TEXT | {"enum": ["1", "true"]}),
-        ({"type": "int", "required": True, "minLength": "1", "maximum": float("inf"), "pattern": "("}, {}),
+        ({"type": "int", "required": True, "minLength": "one", "maximum": float("inf"), "pattern": "("}, {}),
         ({"properties": {"$ref": TEXT, "nullable": TEXT}}, {"properties": {"$ref": TEXT, "nullable": TEXT}}),
     ],
 )
@@ -94,6 +96,13 @@ def test_one_of_means_exactly_one_unless_something_unchecked_tells_them_apart():
     assert not accepts(taking(overlapping), {"a": "a"})
     assert accepts(taking(overlapping | {"discriminator": {"propertyName": "a"}}), {"a": "a"})
     assert accepts(taking({"oneOf": [TEXT | {"format": "date"}, TEXT | {"format": "uuid"}]}), "2024-01-01")
+
+
+def test_a_discriminators_mapping_chooses_the_alternative():
+    discriminator = {"propertyName": "kind", "mapping": {"cat": "Cat", "dog": ref("Dog")["$ref"]}}
+    pet = {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": discriminator}
+    compiled = taking(pet, Cat=record(), Dog=record(["bark"]))
+    assert [accepts(compiled, {"kind": kind}) for kind in ("cat", "dog", "eel")] == [True, False, False]
 
 
 def test_a_parent_that_lists_its_children():

@@ -74,6 +74,12 @@ def test_a_broken_operation_costs_only_itself(broken, problem):
     assert good.problem is None
 
 
+def test_references_cannot_multiply_a_document_without_limit():
+    item = {"parameters": [7] * 2000, "get": {}}
+    with pytest.raises(DocumentError, match="too large"):
+        openapi(paths={f"/{n}": {"$ref": "#/x-item"} for n in range(2000)}, **{"x-item": item})
+
+
 def test_a_path_in_another_file_is_reported():
     document = openapi(paths={"/a": {"$ref": "paths/a.yaml"}})
     assert "external $ref paths/a.yaml" in document.unread_paths["/a"]

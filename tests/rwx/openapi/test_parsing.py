@@ -53,6 +53,10 @@ def test_yaml_values_follow_version_1_2(written, value):
     assert (read, type(read)) == (value, type(value))
 
 
+def test_tabs_that_do_not_indent():
+    assert parse(b"a:\t'x'\t# one\n\t\n\t# two\nb:\n  -\ty\t\n") == {"a": "x", "b": ["y"]}
+
+
 def test_yaml_keys_are_text():
     assert parse(b"200: a\ntrue: b\n1.10: c") == {"200": "a", "true": "b", "1.10": "c"}
 
