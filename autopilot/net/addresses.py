@@ -147,5 +147,7 @@ def check_address(origin: Origin, address: Address, reach: Reach) -> None:
         Kind.PRIVATE: "A server on your own network needs --allow-private-network.",
         Kind.LOOPBACK: "A server on this computer must be named as localhost.",
     }.get(kind, "Such addresses are never called.")
-    subject = f"{origin.host} is" if origin.literal else f"{origin.host} resolves to {address},"
-    raise Invalid(f"{subject} a {kind.value} address. {advice}", code="address_refused")
+    raise Invalid(
+        f"{origin.host} {'is' if origin.literal else 'resolves to'} a {kind.value} address. {advice}",
+        code="address_refused",
+    )

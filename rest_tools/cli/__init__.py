@@ -1,0 +1,1 @@
+"""The subcommands of `bnw rest`, as mixins of one command."""

@@ -1,0 +1,61 @@
+"""`bnw rest share`."""
+
+from argparse import Namespace
+
+from autopilot.access.audit import COMMAND_LINE
+from autopilot.cli import Answer, action, table
+from autopilot.models import Audience, Mode
+from autopilot.text import plural
+from rest_tools.cli.arguments import SHARE_ARGUMENTS, share_request
+from rest_tools.documents.store import find_document
+from rest_tools.sharing import Shared, share
+from rest_tools.tools import config_of
+
+
+class SharingActions:
+    @action(*SHARE_ARGUMENTS)
+    def share(self, options: Namespace) -> Answer:
+        """Share operations of an imported document as tools.
+
+        Sharing again updates the tools, and keeps their ids, grants and the settings that it does not repeat.
+        """
+        stored = find_document(options.document)
+        shared = share(stored, share_request(options), by=COMMAND_LINE, dry_run=options.dry_run)
+        return Answer(shared.as_json(), _report(shared), "\n".join(_next_steps(shared)))
+
+
+def _report(shared: Shared) -> str:
+    cells = [
+        (shared.statuses[c.operation], c.revision.letter, c.effective_mode, c.audience, c.tool, c.operation)
+        for c in shared.capabilities
+    ]
+    sections = [table(["Status", "Letter", "Mode", "Access", "Tool", "Operation"], cells)]
+    if shared.skipped:
+        sections.append(table(["Skipped", "Why"], shared.skipped.items()))
+    connections = [config_of(each.revision).connection for each in shared.capabilities]
+    places = sorted({f"{each.server} (authentication: {each.auth.kind})" for each in connections})
+    verb = "Would share" if shared.dry_run else "Shared"
+    skipped = f" Skipped {len(shared.skipped):,}." if shared.skipped else ""
+    sections.append(
+        f"{verb} {plural(len(cells), 'tool')} as {shared.name}, from {' and '.join(places)}.{skipped}"
+    )
+    return "\n\n".join(sections)
+
+
+def _next_steps(shared: Shared) -> list[str]:
+    if shared.dry_run:
+        return [*shared.needs, "Nothing was changed."]
+    steps, tools = list(shared.needs), shared.capabilities
+    if any(each.mode == Mode.MANUAL for each in tools):
+        steps.append(
+            f"To have reads run unasked: bnw provider policy {shared.name} --mode ask --auto-up-to r"
+        )
+    if any(each.audience == Audience.GRANTS for each in tools):
+        steps.append(f"To let your agents call them: bnw provider policy {shared.name} --access account")
+    if held := sum(
+        each.revision.letter <= each.auto_up_to and not each.revision.letter_is_certain for each in tools
+    ):
+        steps.append(
+            f"{plural(held, 'letter')} in doubt, asking until confirmed: bnw rest label {shared.name}"
+        )
+    return [*steps, f"Try one: bnw rest call {tools[0].tool} input.json"]

@@ -1,0 +1,1 @@
+"""Imported documents: reading them in, keeping them, and saying what they offer."""

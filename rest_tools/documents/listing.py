@@ -1,0 +1,142 @@
+"""What a document offers. Worked out at import and stored, so that nothing is labelled twice."""
+
+import json
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+from autopilot.access.capabilities import MAX_SUMMARY_LENGTH, Label
+from autopilot.schemas import AGENT_SCHEMA_BYTES
+from autopilot.text import shorten
+from rest_tools.models import Correction, StoredDocument
+from rest_tools.wire import NotShareable, compile_operation, fingerprint
+from rwx import label_document
+from rwx.openapi import Document, Operation, SecurityScheme
+from rwx.verdict import READ_METHODS
+
+VERSION = 1
+
+
+def changes_data(operation_key: str, letter: str) -> bool:
+    """Whether sharing needs consent to side effects. A letter can add that need, never lift it."""
+    return operation_key.partition(" ")[0] not in READ_METHODS or letter != "r"
+
+
+def corrected(label: Label, letter: str) -> Label:
+    verb = "Confirmed" if letter == label.letter else f"Corrected from {label.letter}"
+    destructive = label.destructive and letter == "x"
+    return Label(letter, "settled", label.evidence, destructive, f"{verb} by the owner.", confirmed=True)
+
+
+@dataclass(frozen=True)
+class Row:
+    operation: str
+    operation_id: str | None
+    summary: str
+    tags: list[str]
+    fingerprint: str
+    agent_sized: bool
+    reason: str | None  # Why it cannot be shared.
+    label: Label
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "operation": self.operation,
+            "operation_id": self.operation_id,
+            "summary": self.summary,
+            "tags": self.tags,
+            "letter": self.label.letter,
+            "marker": self.label.marker,
+            "confirmed": self.label.confirmed,
+            "letter_reason": self.label.reason,
+            "changes_data": changes_data(self.operation, self.label.letter),
+            "agent_sized": self.agent_sized,
+            "shareable": self.reason is None,
+            "reason": self.reason,
+        }
+
+
+@dataclass(frozen=True)
+class Listing:
+    servers: list[str]
+    security_schemes: list[dict[str, Any]]
+    unread_paths: dict[str, str]
+    rows: list[Row]
+
+    def dump(self) -> dict[str, Any]:
+        return {"version": VERSION, **asdict(self)}
+
+    @classmethod
+    def load(cls, stored: Mapping[str, Any]) -> Self:
+        rows = [Row(**row | {"label": Label(**row["label"])}) for row in stored["rows"]]
+        return cls(stored["servers"], stored["security_schemes"], stored["unread_paths"], rows)
+
+
+def listing_of(stored: StoredDocument) -> Listing:
+    """With the owner's corrections."""
+    listing = Listing.load(stored.listing)
+    letters = dict(Correction.objects.filter(title=stored.title).values_list("fingerprint", "letter"))
+    rows = [
+        replace(row, label=corrected(row.label, letters[row.fingerprint]))
+        if row.fingerprint in letters
+        else row
+        for row in listing.rows
+    ]
+    return replace(listing, rows=rows)
+
+
+def survey(document: Document, located: Document, earlier: Listing | None) -> Listing:
+    """Labels are taken over from an `earlier` listing of the same bytes, so no upgrade loosens one."""
+    known = {row.operation: row.label for row in earlier.rows} if earlier else {}
+    with ThreadPoolExecutor(1) as thread:
+        # The model runs outside the interpreter's lock, so both cores work.
+        labelling = thread.submit(_labels, document, known)
+        rows = [_unlabelled_row(document, operation) for operation in document.operations]
+        labels = labelling.result()
+    return Listing(
+        list(located.servers),
+        [_scheme_as_json(scheme) for scheme in located.security_schemes.values()],
+        dict(document.unread_paths),
+        [replace(row, label=labels[row.operation]) for row in rows],
+    )
+
+
+def _labels(document: Document, known: dict[str, Label]) -> dict[str, Label]:
+    if all(operation.key in known for operation in document.operations):
+        return known
+    fresh = {
+        key: Label(verdict.letter, verdict.marker, verdict.evidence, verdict.destructive, verdict.reason)
+        for key, verdict in label_document(document).items()
+    }
+    return fresh | known
+
+
+def _unlabelled_row(document: Document, operation: Operation) -> Row:
+    reason, agent_sized = None, False
+    try:
+        schema = compile_operation(document, operation).input_schema
+        agent_sized = len(json.dumps(schema, separators=(",", ":"))) <= AGENT_SCHEMA_BYTES
+    except NotShareable as refusal:
+        reason = refusal.message
+    return Row(
+        operation.key,
+        operation.operation_id,
+        shorten(operation.summary.strip(), MAX_SUMMARY_LENGTH),
+        list(operation.tags),
+        fingerprint(document, operation),
+        agent_sized,
+        reason,
+        Label(),
+    )
+
+
+def _scheme_as_json(scheme: SecurityScheme) -> dict[str, Any]:
+    return {
+        "name": scheme.name,
+        "type": scheme.type,
+        "scheme": scheme.scheme,
+        "in": scheme.location,
+        "parameter": scheme.parameter,
+        "flows": list(scheme.flows),
+    }

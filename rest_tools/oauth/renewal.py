@@ -1,0 +1,116 @@
+"""Getting a fresh access token, once, however many threads, processes and machines need it.
+
+The lock only makes the others wait quietly. What keeps a refresh token from being spent twice is the
+turn taken in the database before the request, which holds even if the lock is lost.
+"""
+
+import time
+from dataclasses import replace
+from datetime import timedelta
+
+from django.utils import timezone
+
+from autopilot.access import audit
+from autopilot.access.terms import terms_changed
+from autopilot.errors import BnwError, NotSent, Unavailable
+from autopilot.runtime import runtime
+from autopilot.store import write
+from rest_tools.models import SignIn
+from rest_tools.oauth import tokens
+from rest_tools.oauth.client import CLIENT_CREDENTIALS, OAuthClient
+from rest_tools.oauth.issuer import EXCHANGE_SECONDS, Issued, Refused, request_tokens
+from rest_tools.tools import ToolConfig
+
+# Outlasts the exchange and the wait to store its answer. After this, a turn's holder is taken for dead.
+TURN_SECONDS = EXCHANGE_SECONDS + 20
+_POLL_SECONDS = 0.05
+
+
+def renew(config: ToolConfig) -> None:
+    """Leave a usable token in the database. Raises NotReady if the owner must act, else NotSent."""
+    client = config.oauth
+    assert client is not None, "only OAuth tools are ever due"
+    arrival = tokens.sign_in_of(client)
+    # A renewal that is under way, or begins while we wait, speaks for us too.
+    settled_turn = arrival.turn - _is_renewing(arrival)
+    try:
+        with runtime().lock(f"oauth:{client.sign_in}", seconds=TURN_SECONDS):
+            _renew(config, client, settled_turn)
+    except Unavailable:
+        _renew(config, client, settled_turn)  # Redis is down or the holder is stuck: the turn alone will do.
+
+
+def _renew(config: ToolConfig, client: OAuthClient, settled_turn: int) -> None:
+    while True:
+        while _is_renewing(tokens.sign_in_of(client)):
+            time.sleep(_POLL_SECONDS)
+        with write():
+            sign_in = tokens.sign_in_of(client)
+            if _is_renewing(sign_in):
+                continue
+            if not _needs_a_turn(sign_in, config, client, settled_turn):
+                return
+            sign_in.turn += 1
+            sign_in.renewing_since, sign_in.failure = timezone.now(), ""
+            sign_in.save()
+        _take_turn(sign_in, config, client)
+        sign_in = tokens.sign_in_of(client)
+        if not sign_in.failure and not tokens.problem_with(sign_in, config):
+            return  # Even a token that is born expired gets its one try.
+
+
+def _is_renewing(sign_in: SignIn) -> bool:
+    since = sign_in.renewing_since
+    return since is not None and timezone.now() - since < timedelta(seconds=TURN_SECONDS)
+
+
+def _needs_a_turn(sign_in: SignIn, config: ToolConfig, client: OAuthClient, settled_turn: int) -> bool:
+    if problem := tokens.problem_with(sign_in, config):
+        raise tokens.sign_in_needed(problem, client)
+    if sign_in.turn > settled_turn:
+        if tokens.is_usable(sign_in, config):
+            return False
+        if sign_in.failure:
+            raise NotSent(sign_in.failure)
+    return tokens.is_due(sign_in, config)
+
+
+def _take_turn(taken: SignIn, config: ToolConfig, client: OAuthClient) -> None:
+    outcome: Issued | BnwError
+    scopes = tokens.wanted_scopes(client.sign_in) if client.flow == CLIENT_CREDENTIALS else taken.scopes
+    try:
+        outcome = _exchange(taken, config, client, scopes)
+    except BnwError as error:
+        outcome = error
+    with write():
+        sign_in = SignIn.objects.filter(id=taken.id, turn=taken.turn).first()
+        if sign_in is None:
+            return  # The owner has signed in afresh meanwhile, or removed the API.
+        sign_in.renewing_since = None
+        if isinstance(outcome, Issued):
+            tokens.keep(sign_in, outcome, scopes)
+        elif isinstance(outcome, Refused):
+            _record_refusal(sign_in, outcome, config, client)
+        else:
+            sign_in.failure = outcome.message
+            sign_in.save()
+
+
+def _exchange(sign_in: SignIn, config: ToolConfig, client: OAuthClient, scopes: list[str]) -> Issued:
+    connection, method = config.connection, sign_in.client_auth
+    if client.flow == CLIENT_CREDENTIALS:
+        return request_tokens(client.token_url, connection, method, "client_credentials", scope=scopes)
+    refresh = tokens.opened(sign_in).refresh
+    issued = request_tokens(client.refresh_url, connection, method, "refresh_token", refresh_token=refresh)
+    return replace(issued, refresh=issued.refresh or refresh)
+
+
+def _record_refusal(sign_in: SignIn, refusal: Refused, config: ToolConfig, client: OAuthClient) -> None:
+    sign_in.refusal, sign_in.expires_at = refusal.message, timezone.now()
+    if refusal.error == "invalid_client":  # The refresh token may still be good, with the right secret.
+        sign_in.refused_secret = tokens.client_secret_digest(config)
+    else:
+        sign_in.sealed_tokens, sign_in.refused_secret = b"", ""
+    sign_in.save()
+    audit.record("the issuer", "sign-in.refused", client.api, reason=refusal.message)
+    terms_changed()

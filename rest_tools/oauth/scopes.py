@@ -1,0 +1,53 @@
+"""The narrowest scopes that cover the shared operations."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from rwx.openapi import Document, Operation
+
+Choices = Sequence[Sequence[str]]
+
+
+class ScopeFinder:
+    """A scope is as wide as the number of the document's operations that it opens."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+
+    def choices(self, operation: Operation, scheme: str, given: Sequence[str]) -> Choices:
+        """The sets of scopes of which any one lets the operation run, the narrowest first."""
+        if given:
+            return [sorted(set(given))]
+        ours = [requirement for requirement in operation.security if scheme in requirement]
+        # Google lists an implicit and a code scheme together, and one token satisfies both.
+        sets = {tuple(sorted({scope for scopes in each.values() for scope in scopes})) for each in ours}
+        return [list(each) for each in sorted(sets, key=self._width)] or [[]]
+
+    @cached_property
+    def _opens(self) -> Counter[str]:
+        return Counter(
+            scope
+            for operation in self._document.operations
+            for scope in {
+                each for choice in operation.security for scopes in choice.values() for each in scopes
+            }
+        )
+
+    def _width(self, scopes: tuple[str, ...]) -> tuple[int, int, tuple[str, ...]]:
+        beyond_reading = sum("read" not in scope.lower() or "write" in scope.lower() for scope in scopes)
+        return sum(self._opens[scope] for scope in scopes), beyond_reading, scopes
+
+
+def covers(scopes: Collection[str], choices: Choices) -> bool:
+    return any(all(scope in scopes for scope in choice) for choice in choices)
+
+
+def narrowest_cover(tools: Iterable[Choices]) -> list[str]:
+    """Each tool's narrowest choice, less the scopes that the others make needless."""
+    distinct = {tuple(map(tuple, choices)) for choices in tools}
+    scopes = {scope for choices in distinct for scope in choices[0]}
+    for scope in sorted(scopes):
+        if all(covers(scopes - {scope}, choices) for choices in distinct):
+            scopes.remove(scope)
+    return sorted(scopes)
