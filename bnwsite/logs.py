@@ -12,7 +12,7 @@ from autopilot.text import visible
 
 
 class DiscreetFormatter(logging.Formatter):
-    """Tells where an exception arose and of what type it is. Its message may quote anything, so it is left out."""
+    """Tells where an exception arose, and its type. Its message may quote anything, so it is left out."""
 
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")

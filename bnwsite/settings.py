@@ -17,6 +17,8 @@ BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 16 if BNW_REDIS_
 BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"
 BNW_BACKENDS = {
     "tool.rest": "rest_tools.backend.RestBackend",
+    "tool.mcp": "autopilot.backends.mcp.McpBackend",
+    "inference.chat": "autopilot.backends.inference.InferenceBackend",
 }
 
 DATABASES = {"default": environment.database(BNW_HOME, os.environ.get("BNW_DATABASE_URL", "").strip())}

@@ -64,7 +64,7 @@ def node(make_node):
 
 @pytest.fixture(scope="session")
 def shared_nodes(new_factory):
-    """Starting a node takes seconds, so tests that leave it as they found it share one for each way to run."""
+    """Starting a node takes seconds, so tests that leave it running share one for each way to run."""
     with new_factory() as factory:
         running = {}
 

@@ -107,7 +107,7 @@ def publish(service: Service, tools: Sequence[Tool], *, by: str, action: str = "
 def remove_capabilities(capabilities: Sequence[Capability], *, by: str) -> None:
     """Their pending invocations are rejected, and a service goes with its last tool."""
     with write():
-        services = {each.service_id: str(each.service) for each in capabilities}
+        services = {each.service.id: each.service.name for each in capabilities if each.service}
         for capability in capabilities:
             Capability.objects.filter(id=capability.id).update(removed_at=timezone.now(), service=None)
         withdraw_grants(Grant.objects.exclude(capability__removed_at=None), "the tool was removed")
@@ -117,7 +117,7 @@ def remove_capabilities(capabilities: Sequence[Capability], *, by: str) -> None:
 
 
 def find_capability(name: str, requester: Identity | None = None) -> Capability:
-    """By id, tool name or unique id prefix. For a requester, only a full name reaches what is not open to it."""
+    """By id, tool name or unique id prefix. Only a full name reaches what is not open to `requester`."""
     shared = Capability.objects.shared()
     return _by_full_name(shared, name) or _by_prefix(open_to(requester) if requester else shared, name)
 

@@ -26,7 +26,7 @@ def invocation_answer(invocation: Invocation, *, fails_with_it: bool = False) ->
 
 
 def request_text(request: dict[str, Any]) -> str:
-    """One entry of the queue. What a requester wrote is indented behind a bar, so it cannot pose as ours."""
+    """One entry of the queue. What a requester wrote stands behind a bar, so it cannot pose as ours."""
     lines = [
         f"{request['id']}  {request['tool']} [{request['letter']}]  {request['state']}",
         f"  From {request['requester_name']} ({request['requester_role']}), at {request['created_at'][:19]} UTC",

@@ -14,7 +14,7 @@ from autopilot.store import after_commit, write
 
 
 def approve(invocation: Invocation, *, by: str, revision: int | None = None) -> Invocation:
-    """Let it run, with this input, under the tool's present revision. `revision` is the one that was shown."""
+    """Let it run with this input, under the tool's present revision. `revision` is the one shown."""
     reconsider(Invocation.objects.filter(id=invocation.id))
     with write():
         invocation = _still_pending(invocation)

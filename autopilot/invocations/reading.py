@@ -110,8 +110,9 @@ def invocation_as_json(invocation: Invocation) -> dict[str, Any]:
 def request_as_json(invocation: Invocation) -> dict[str, Any]:
     """What the provider needs in order to decide. It names the server, so it is for the owner alone."""
     if not hasattr(invocation, "repeats"):
-        found = with_repeats(Invocation.objects.filter(id=invocation.id)).values_list("repeats", flat=True)
-        vars(invocation)["repeats"] = found.first()
+        vars(invocation)["repeats"] = vars(with_repeats(Invocation.objects.only("id")).get(id=invocation.id))[
+            "repeats"
+        ]
     revision = invocation.revision
     preview = request_preview(invocation) if invocation.is_pending else None
     return {

@@ -42,7 +42,7 @@ class NodeCommands(CommandGroup):
             expected_id=options.id,
             allow_private_network=options.allow_private_network,
         )
-        hint = f"Compare that id with what `bnw node id` prints there. Its tools: bnw {self.role} offers {node.id[:8]}"
+        hint = f"Compare that id with `bnw node id` there. Its tools: bnw {self.role} offers {node.id[:8]}"
         return Answer(node_as_json(node), f"Added the {self.role} {node}, with the id {node.id}.", hint)
 
     @action(name="list")

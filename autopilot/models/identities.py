@@ -35,7 +35,7 @@ class Identity(models.Model):
     removed_at = models.DateTimeField(null=True, blank=True)
 
     # The owner and agents
-    token_hash = models.CharField(max_length=64, null=True, unique=True)
+    token_hash = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 (many have none)
     sealed_keys = models.BinaryField(default=b"")
     tool_list = models.CharField(max_length=8, choices=ToolList, default=ToolList.AUTO)
     may_use_contacts = models.BooleanField(default=False)

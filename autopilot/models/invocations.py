@@ -81,6 +81,7 @@ class Invocation(models.Model):
     joinable = models.BooleanField(default=False)  # Its requester has not been given the result yet.
 
     # The provider's decision
+    notified = models.BooleanField(default=False)
     approved_revision = models.CharField(max_length=64, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     decided_by = models.CharField(max_length=64, blank=True)

@@ -1,1 +1,1 @@
-"""Other nodes: knowing them, calling their tools, and answering their calls. docs/protocol.md specifies it."""
+"""Other nodes: knowing them, calling their tools and answering their calls. See docs/protocol.md."""

@@ -30,7 +30,7 @@ def add_node(
     expected_id: str = "",
     allow_private_network: bool = False,
 ) -> Identity:
-    """From its address or its pasted card. Its keys are pinned from now on; adding it again updates the rest."""
+    """From its address or its card. Its keys are pinned from now on; adding it again updates the rest."""
     reach = Reach(allow_private_network=allow_private_network)
     source = source.strip()
     if "://" in source[:10]:

@@ -85,7 +85,7 @@ class Workers:
     def _listen(self) -> None:
         while True:
             try:
-                with self._redis.pubsub(ignore_subscribe_messages=True) as messages:  # type: ignore[no-untyped-call]
+                with self._redis.pubsub(ignore_subscribe_messages=True) as messages:
                     messages.subscribe(_CHANNEL)
                     while True:
                         if message := messages.get_message(timeout=_PAUSE_SECONDS):

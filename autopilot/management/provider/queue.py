@@ -5,6 +5,7 @@ from autopilot.calls import follow
 from autopilot.cli import Answer, action, argument
 from autopilot.cli.arguments import INVOCATION, LIMIT, WAIT
 from autopilot.cli.invocation_text import invocation_answer, request_text
+from autopilot.invocations import notifications
 from autopilot.invocations.decisions import approve, decline
 from autopilot.invocations.reading import find_invocation, queue_as_json
 
@@ -45,3 +46,30 @@ class QueueActions:
         return invocation_answer(
             decline(find_invocation(options.invocation), options.reason, by=COMMAND_LINE)
         )
+
+    @action(
+        argument("url", nargs="?", metavar="URL", help="a Slack-style webhook, or an ntfy topic"),
+        argument("--format", choices=notifications.FORMATS, default="", help="default: by the host's name"),
+        argument("--allow-private-network", action="store_true", help="let it be on a local network"),
+        argument("--test", action="store_true", help="post a test message now"),
+        argument("--off", action="store_true", help="stop notifying"),
+    )
+    def notify(self, options: Namespace) -> Answer:
+        """Show or set where a short message goes when a request waits for you."""
+        if options.off:
+            notifications.remove_webhook(by=COMMAND_LINE)
+        elif options.url:
+            notifications.set_webhook(
+                options.url,
+                by=COMMAND_LINE,
+                format=options.format,
+                allow_private_network=options.allow_private_network,
+            )
+        hook = notifications.webhook()
+        if hook is None:
+            return Answer({"origin": None, "format": None}, "Notifications are off.")
+        if options.test:
+            notifications.send_test(hook)
+        hint = "A test message has arrived there." if options.test else "Try it: bnw provider notify --test"
+        data = {"origin": hook.origin, "format": hook.format}
+        return Answer(data, f"Notifications go to {hook.origin}, as {hook.format}.", hint)
