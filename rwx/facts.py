@@ -37,12 +37,11 @@ def facts_in(document: Document) -> dict[str, Facts]:
         siblings[path].add(f"sibling:{operation.method}")
         if path.endswith("}"):
             siblings[path.rpartition("/")[0]].add(f"child:{operation.method}")
-    return {
-        operation.key: Facts.of(
-            operation, tuple(sorted({*siblings[operation.path.rstrip("/")], *_hints(document, operation)}))
-        )
-        for operation in document.operations
-    }
+    facts = {}
+    for operation in document.operations:
+        hints = (*sorted(siblings[operation.path.rstrip("/")]), *_hints(document, operation))
+        facts[operation.key] = Facts.of(operation, tuple(dict.fromkeys(hints)))
+    return facts
 
 
 def _hints(document: Document, operation: Operation) -> Iterator[str]:

@@ -37,7 +37,7 @@ def plain_text(prose: str) -> str:
 
 def stem(word: str) -> str:
     """The singular of a noun or the plain form of a verb, as far as a final s tells."""
-    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "sis")):
+    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "sis", "this")):
         return word
     if word.endswith("ies"):
         return word[:-3] + "y"

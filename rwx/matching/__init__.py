@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from rwx.errors import RwxError
 from rwx.facts import Facts
-from rwx.matching.paths import Segments, call_url, decoded, key_of, lax_readings, request_key, split
+from rwx.matching.paths import Segments, call_url, decoded, key_path, lax_readings, request_key, split
 from rwx.matching.routes import Route, best_of
 from rwx.matching.sidecar import Sidecar, site_of
 from rwx.rules import apply_rules
@@ -60,8 +60,9 @@ class Matcher:
 
         best = self._documented(mounts, method, readings)
         if best is None:
-            verdict = max((_by_rules(method, reading) for reading in readings + lax), key=_LETTER)
-            best = Match(key_of(method, host, segments), verdict.letter, verdict.marker, "request", False)
+            paths = [key_path(reading) for reading in readings + lax]
+            verdict = max([_by_rules(method, each[-MAX_TEXT:]) for each in paths], key=_LETTER)
+            best = Match(f"{host}.{method} {paths[0]}", verdict.letter, verdict.marker, "request", False)
 
         # What only some servers would do with the call may tighten its letter, and never loosens it.
         if lax:
@@ -124,12 +125,8 @@ def _tighter(best: Match, other: Match | None) -> Match:
     return other if other and other.letter > best.letter else best
 
 
-def _by_rules(method: str, segments: Segments) -> Verdict:
-    return _cached_rules(method, ("/" + "/".join(segments))[-MAX_TEXT:])
-
-
 @lru_cache(maxsize=4096)
-def _cached_rules(method: str, path: str) -> Verdict:
+def _by_rules(method: str, path: str) -> Verdict:
     return apply_rules(Facts(method, path)).verdict
 
 

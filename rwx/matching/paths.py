@@ -32,12 +32,12 @@ def call_url(text: str) -> URL:
 def request_key(method: str, url: str) -> str:
     """`<host>.<METHOD> <path>`, with each segment that looks like an id as `{id}`. The format is stable."""
     parsed = call_url(url)
-    return key_of(method.upper(), parsed.host, split(parsed.pathname))
+    return f"{parsed.host}.{method.upper()} {key_path(split(parsed.pathname))}"
 
 
-def key_of(method: str, host: str, segments: Segments) -> str:
-    plain = (_ESCAPE.sub(_normal_escape, segment) if "%" in segment else segment for segment in segments)
-    return f"{host}.{method} /" + "/".join("{id}" if _ID.fullmatch(segment) else segment for segment in plain)
+def key_path(segments: Segments) -> str:
+    plain = [_ESCAPE.sub(_normal_escape, segment) if "%" in segment else segment for segment in segments]
+    return "/" + "/".join(["{id}" if _ID.fullmatch(segment) else segment for segment in plain])
 
 
 def _normal_escape(escape: re.Match[str]) -> str:

@@ -142,9 +142,8 @@ def _guarded(reading: Reading) -> _Finding | None:
 
 
 def _handed_out(reading: Reading) -> _Finding | None:
-    """A POST that "gets" a token is a sign-in, and so is one that verifies a code."""
-    verifying = _first(reading.verbs, ["verify"])
-    thing = _first(reading.things, words.PROOF_NOUNS if verifying else words.SECRET_NOUNS)
+    """A POST that "gets" a token is a sign-in."""
+    thing = _first(reading.things, words.SECRET_NOUNS)
     return _one_way("noun", thing, Kind.CREDENTIAL) if thing else None
 
 

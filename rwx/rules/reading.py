@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from rwx.facts import Facts
-from rwx.rules.vocabulary import PREAMBLE, PREPOSITIONS, READ_VERBS, VERBS
+from rwx.rules.vocabulary import GUARDED_NOUNS, PREAMBLE, PREPOSITIONS, READ_VERBS, VERBS, WRAPPER_NOUNS
 from rwx.words import PARAMETER, plain_text, segments_of, stem, words_of
 
 _TWO_WORD_VERB = re.compile(r"\b(log|sign)s? (in|out|off|on|up)\b")
@@ -51,8 +51,8 @@ def _path_phrase(path: str) -> tuple[str, str]:
     verb = next((word for word in (last[0], last[-1]) if word in VERBS), "")
     if len(last) > 1 and verb == last[0] and verb not in READ_VERBS and stem(last[-1]) != last[-1]:
         verb = ""  # `/deploy_keys` and `/sync-jobs` are collections too
-    things = (_head([word for word in segment if word != verb]) for segment in reversed(literals))
-    return verb, next(filter(None, things), "")
+    phrases = (_before_preposition([word for word in segment if word != verb]) for segment in literals[-3:])
+    return verb, _head([word for phrase in phrases for word in phrase])
 
 
 def _name_phrase(operation_id: str, method: str) -> tuple[str, str]:
@@ -82,8 +82,12 @@ def _sentence_phrase(prose: str) -> tuple[str, str]:
 
 def _head(words: list[str]) -> str:
     """The noun that a phrase is about: "a deploy key for a repository" is about a key."""
-    phrase = [word for word in takewhile(lambda w: w not in PREPOSITIONS, words) if word not in _NOT_A_THING]
-    return phrase[-1] if phrase else ""
+    *_, before, last = "", "", *(word for word in _before_preposition(words) if word not in _NOT_A_THING)
+    return before if stem(last) in WRAPPER_NOUNS and stem(before) in GUARDED_NOUNS else last
+
+
+def _before_preposition(words: list[str]) -> list[str]:
+    return list(takewhile(lambda word: word not in PREPOSITIONS, words))
 
 
 def _joined(words: list[str]) -> list[str]:

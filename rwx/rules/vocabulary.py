@@ -25,11 +25,11 @@ def _by_word(lists: dict[Kind, str]) -> dict[str, Kind]:
 
 
 READ_VERBS = _words("""
-    analyse analyze autocomplete browse calculate check classify compare compute convert count decode
-    describe detect diff display download enumerate estimate evaluate explain extract fetch filter find
-    geocode get identify inspect introspect lint list look lookup parse predict preview query read
-    recognize recommend render retrieve return search show suggest summarize translate validate verify
-    view
+    aggregate analyse analyze autocomplete browse calculate check classify compare compute convert count
+    decode describe detect diff display download enumerate estimate evaluate explain extract fetch filter
+    find geocode get identify infer inspect introspect lint list look lookup parse predict preview query
+    read recognize recommend render retrieve return search show suggest summarize transform translate
+    validate view visualize
 """)
 
 CREATE_VERBS = _words("add append create insert new upload")
@@ -42,11 +42,11 @@ EDIT_VERBS = _words("""
 
 # Verbs whose effect one more call takes back, whatever they act on.
 SWITCH_VERBS = _words("""
-    archive block bookmark clone copy deactivate detach disable disassociate dislike dismiss duplicate
-    enable favorite favourite flag follow fork hide like lock mark move mute pause pin reactivate reboot
-    rename reopen reorder resize restart resume snooze star stop suspend tag toggle unarchive unassign
-    unban unblock unfavorite unfollow unhide unlike unlink unlock unmute unpause unpin unstar unsuspend
-    untag unwatch vote watch
+    acknowledge archive block bookmark clone copy deactivate detach disable disassociate dislike dismiss
+    duplicate enable favorite favourite flag follow fork hide like lock mark move mute pause pin reactivate
+    reboot reload rename reopen reorder resize restart resume snooze star stop suspend tag toggle unarchive
+    unassign unban unblock unfavorite unfollow unhide unlike unlink unlock unmute unpause unpin unstar
+    unsuspend untag unwatch vote watch
 """)
 
 ONE_WAY_VERBS = _by_word({
@@ -56,8 +56,8 @@ ONE_WAY_VERBS = _by_word({
     """,
     Kind.CANCELLATION: "abort cancel close decline deny hangup kill reject terminate",
     Kind.CREDENTIAL: """
-        authenticate authorize impersonate login logoff logon logout refresh regenerate register renew
-        reset rotate signin signout signup
+        authenticate authorize impersonate login logoff logon logout refresh regenerate register renew reset
+        rotate signin signout signup verify
     """,
     Kind.ACCESS: "accept approve grant invite join kick leave share",
     Kind.MESSAGE: "broadcast notify publish push remind resend send",
@@ -67,9 +67,8 @@ ONE_WAY_VERBS = _by_word({
         transfer withdraw
     """,
     Kind.WORK: """
-        deploy dispatch exec execute export import initiate install launch merge migrate provision
-        rebuild redeploy redeliver reindex replay rerun retry rollback run submit sync synchronize
-        trigger upgrade
+        deploy dispatch exec execute export import initiate install launch merge migrate provision rebuild
+        redeliver redeploy reindex replay rerun retry rollback run submit sync synchronize trigger upgrade
     """,
 })  # fmt: skip
 
@@ -79,15 +78,12 @@ VERBS = READ_VERBS | CREATE_VERBS | EDIT_VERBS | SWITCH_VERBS | frozenset(ONE_WA
 HARMLESS_IN_A_READ = _words("""
     archive associate block bookmark broadcast capture change charge checkout copy deploy dispatch drop
     duplicate exec execute export favorite favourite flag follow fork grant import install invite launch
-    like link lock mark merge move new patch pay pin provision purchase push put refund register
-    replay reserve run sell set settle share sign star sync tag transfer trigger upgrade upload
-    vote watch write
+    like link lock mark merge move new patch pay pin provision purchase push put refund register reload
+    replay reserve run sell set settle share sign star submit sync tag transfer trigger upgrade upload
+    verify vote watch write
 """)
 
 SECRET_NOUNS = _words("apikey credential jwt otp passcode passphrase passwd password secret token totp")
-
-# To verify one of these is to use up a one-time proof.
-PROOF_NOUNS = SECRET_NOUNS | _words("account code domain email mfa number phone sender user")
 
 # Setting one of these acts for good, on any method that writes.
 GUARDED_NOUNS = _by_word({
@@ -128,6 +124,9 @@ CONTENT_NOUNS = _words("""
 
 # Taking one of these off something is undone by putting it back.
 DETACHABLE_NOUNS = _words("assignee bookmark category favorite follower label reaction tag watcher")
+
+# These stand for the noun before them: "webhook config" is about a webhook.
+WRAPPER_NOUNS = _words("assignment binding config configuration list mapping policy provider setting url")
 
 # The object of a verb ends at the first of these.
 PREPOSITIONS = _words("as at by for from in into of on that to using via when which with within")
