@@ -1,0 +1,1 @@
+"""Train the local model of `rwx`. Run `python -m training`."""
