@@ -96,15 +96,11 @@ def tenfold(raw):
 
 def report_speed(folder: Path):
     for name in (GITHUB, STRIPE):
-        print(
-            f"{name}: read, compiled and fingerprinted in {seconds_to_share((folder / name).read_bytes()):.2f} s"
-        )
+        print(f"{name}: made ready to share in {seconds_to_share((folder / name).read_bytes()):.2f} s")
     raw = json.loads((folder / STRIPE).read_bytes())
     once, grown = (json.dumps(each, separators=(",", ":")).encode() for each in (raw, tenfold(raw)))
     ratio = seconds_to_share(grown) / seconds_to_share(once)
-    print(
-        f"Stripe ten times over ({len(grown) / len(once):.1f} times the bytes) takes {ratio:.1f} times as long"
-    )
+    print(f"Stripe ten times over ({len(grown) / len(once):.1f}x the bytes): {ratio:.1f}x the time")
 
 
 def main():

@@ -17,7 +17,7 @@ _ESCAPE = (
     r"\\(?:[pP]\{[^{}]*\}|[ux]\{[0-9a-fA-F]{1,6}\}|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w"
     r"|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|c[A-Za-z]|k<\w+>|.)"
 )
-_TOKEN = re.compile(rf"{_ESCAPE}|\[(?:\[:\w+:\]|\\.|[^\]\\])*+\]|\{{\d+(?:,\d*)?\}}|.", re.DOTALL | re.ASCII)
+_TOKEN = re.compile(rf"{_ESCAPE}|\[(?:\[:\w+:\]|\\.|[^\]\\])*+\]?|\{{\d+(?:,\d*)?\}}|.", re.DOTALL | re.ASCII)
 _CLASS_TOKEN = re.compile(rf"{_ESCAPE}|\[:\w+:\]|.", re.DOTALL | re.ASCII)
 _NOT_PORTABLE = re.compile(r"\\[pPAZzhkcQ]|\\[ux]\{|\(\?[^:=!]|\[\[|\[:|\[\^?\]|--|&&|~~|\|\||[*+?}]\+")
 
@@ -94,7 +94,7 @@ def _unrolled_size(tokens: list[str]) -> int:
 def _translate(token: str) -> str:
     if token in _OUTSIDE_CLASSES:
         return _OUTSIDE_CLASSES[token]
-    if token.startswith("[") and len(token) > 1:
+    if token.startswith("[") and token.endswith("]"):
         return _character_class(token[1:-1])
     return _escape(token)
 

@@ -154,10 +154,10 @@ class _Assembly:
 
     def _name(self, link: Link) -> str:
         if link not in self._names:
-            stem = "" if self._detail is Detail.BARE else link.name
+            stem = "d" if self._detail is Detail.BARE else link.name
             self._namesakes[stem] += 1
             count = self._namesakes[stem]
-            # No link's name holds a colon, so a numbered name clashes with none.
-            self._names[link] = stem if stem and count == 1 else f"{stem}:{count}"
+            # No link's name holds a hyphen, so a numbered name clashes with none.
+            self._names[link] = stem if count == 1 else f"{stem}-{count}"
             self._undefined.append(link)
         return self._names[link]

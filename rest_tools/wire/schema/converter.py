@@ -201,7 +201,7 @@ class Converter:
         read_only = at.context.read_only
         if read_only:
             read_only = (read_only & self._shapes.required(target)) - self._shapes.read_only_names(target)
-        name = re.sub(r"[^A-Za-z0-9_.-]+", "_", reference.rpartition("/")[2])[:80] or "schema"
+        name = re.sub(r"[^A-Za-z0-9_.]+", "_", reference.rpartition("/")[2])[:80] or "schema"
         return self._linked(name, target, Context(at.context.place, read_only, as_parent), at)
 
     def _linked(self, name: str, node: Any, context: Context, at: _Position) -> Link:

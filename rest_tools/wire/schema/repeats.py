@@ -36,7 +36,7 @@ def share_repeats(schema: Schema) -> Schema:
     def placed(index: int) -> Any:
         if uses[index] < 2 or sizes[index] < _SMALLEST_WORTH_SHARING:
             return written(index)
-        name = f"::{index}"
+        name = f"r--{index}"
         if name not in shared:
             shared[name] = written(index)
         return {"$ref": f"#/$defs/{name}"}

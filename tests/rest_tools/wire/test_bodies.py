@@ -1,9 +1,13 @@
 import base64
 import email
 import email.policy
+from urllib.parse import unquote
 
 import pytest
 
+from rest_tools.wire import compile_operation
+from rwx.openapi import read_document
+from tests.corpus import STRIPE, corpus_file
 from tests.rest_tools.wire.building import BINARY, SERVER, TEXT, body, record, ref, refusal, tool, why_not
 
 FORM = "application/x-www-form-urlencoded"
@@ -68,6 +72,16 @@ def test_media_types(declared, schema, value, content_type, data):
 def test_form_encodings(encoding, value, data):
     compiled = tool(requestBody=body(record(f={}), FORM, encoding={"f": encoding}))
     assert sent(compiled, {"f": value})[1] == data.replace(b"[", b"%5B").replace(b"]", b"%5D")
+
+
+def test_stripes_nested_forms():
+    stripe = read_document(corpus_file(STRIPE).read_bytes())
+    subscribe = compile_operation(stripe, stripe.operation("POST /v1/subscriptions"))
+    _, data = sent(subscribe, {"customer": "c", "items": [{"price": "p", "metadata": {"a": "b"}}]})
+    assert unquote(data) == "customer=c&items[0][price]=p&items[0][metadata][a]=b"
+    charges = compile_operation(stripe, stripe.operation("GET /v1/charges"))
+    request = charges.build(SERVER, {"created": {"gte": 1}, "expand": ["data"]})
+    assert (unquote(request.url), request.body) == (f"{SERVER}/v1/charges?created[gte]=1&expand[0]=data", None)
 
 
 def test_multipart():
