@@ -1,0 +1,164 @@
+import base64
+import json
+from unittest import mock
+
+import pytest
+
+from autopilot.models import Revision
+from rest_tools.models import StoredDocument
+from rest_tools.tools import forget_loaded
+from tests.autopilot.net.servers import answer, self_signed, serving
+from tests.rest_tools.pets import KEY, document
+
+
+def basic(pair):
+    return f"Basic {base64.b64encode(pair.encode()).decode()}"
+
+
+@pytest.mark.parametrize(
+    ("options", "headers", "query"),
+    [
+        ("--auth bearer --secret-env KEY", {"authorization": f"Bearer {KEY}"}, []),
+        ("--auth bearer --auth-prefix Token --secret-env KEY", {"authorization": f"Token {KEY}"}, []),
+        ("--secret-env KEY", {"x-key": KEY}, []),
+        ("--auth api-key --api-key-name key --api-key-in query --secret-env KEY", {}, [("key", KEY)]),
+        ("--auth basic --username me --secret-env KEY", {"authorization": basic(f"me:{KEY}")}, []),
+        ("--auth basic --username-env KEY", {"authorization": basic(f"{KEY}:")}, []),
+        ("--secret-header A=KEY --secret-query b=KEY --header V:2", {"a": KEY, "v": "2"}, [("b", KEY)]),
+    ],
+)
+def test_credentials_are_sent_and_never_shown(pets, options, headers, query):
+    pets.upstream.answer = lambda seen: (
+        200,
+        [seen.target, seen.headers],
+        {"Location": seen.target, "ETag": KEY},
+    )
+    pets.share("listPets", *options.split(), "--mode", "ask")
+
+    output = pets.call("listPets")
+
+    [seen] = pets.upstream.seen
+    assert (seen.headers | headers, seen.query) == (seen.headers, query)
+    pets.node.bnw("invoke", "call", "pets_listPets", "-", "--wait", "0", stdin={})
+    [queued] = pets.node.bnw("provider", "queue")["invocations"]
+    assert "********" in json.dumps(queued["request"])
+    assert "[redacted]" in json.dumps(output["body"])
+    shown = json.dumps([output, queued, pets.tools()])
+    assert not any(form in shown for form in ("k3y", basic(f"me:{KEY}")[6:], basic(f"{KEY}:")[6:]))
+
+
+def test_the_parameter_that_carries_the_key_is_no_input(pets):
+    pets.share("listPets", "--api-key-name", "key", "--api-key-in", "query", "--secret-env", "KEY")
+    assert pets.failed("listPets", key="mine")["code"] == "invalid_input"
+
+
+@pytest.mark.parametrize(
+    ("status", "data", "media_type", "body"),
+    [
+        (500, b'{"id": 12345678901234567890}', "application/problem+json", {"id": 12345678901234567890}),
+        (404, b"[1]", "text/plain", "[1]"),
+        (502, b"<h1>Bad gateway</h1>", "application/json", "<h1>Bad gateway</h1>"),
+        (200, b"[NaN]", "application/json", "[NaN]"),
+        (200, "café".encode("latin-1"), "text/csv; charset=ISO-8859-1", "café"),
+        (200, b"\xef\xbb\xbf[1]", "application/json; charset=nonsense", [1]),
+        (204, b"", "application/octet-stream", ""),
+    ],
+)
+def test_any_status_is_an_answer(pets, status, data, media_type, body):
+    pets.upstream.answer = lambda _: (status, data, {"Content-Type": media_type})
+    pets.share("listPets")
+    assert pets.call("listPets") == {"status": status, "headers": {"content-type": media_type}, "body": body}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((401, {}), "401"),
+        ((200, b"%PDF-1.4", {"Content-Type": "application/pdf"}), "binary"),
+        ((200, b"\x89\xff", {"Content-Type": "application/x-unknown"}), "binary"),
+        ((200, b" " * (2**20 + 1)), "over the limit"),
+        (None, "may have taken effect"),
+    ],
+    ids=["401", "pdf", "bytes", "large", "hang-up"],
+)
+def test_what_is_no_answer_fails_after_one_request(pets, reply, cause):
+    pets.upstream.answer = lambda _: reply
+    pets.share("listPets")
+    assert cause in pets.failed("listPets")["message"]
+    assert len(pets.upstream.seen) == 1
+
+
+def test_only_chosen_headers_pass_and_a_redirect_is_not_followed(pets):
+    headers = {"Location": "/moved", "Link": "</pets?page=2>", "Set-Cookie": "a=1", "X-Other": "1"}
+    pets.upstream.answer = lambda _: (302, {}, headers)
+    pets.share("listPets", "--pass-header", "Link")
+    assert set(pets.call("listPets")["headers"]) == {"content-type", "location", "link"}
+    assert len(pets.upstream.seen) == 1
+
+
+def test_no_input_moves_the_request(pets):
+    pets.share_as_typed("getPet", "--server", f"{pets.upstream.url}/v1/")
+    for refused in ({"id": ".."}, {}, {"id": 1}, {"id": "1", "Host": "elsewhere"}):
+        assert pets.failed("getPet", **refused)["code"] == "invalid_input"
+    pets.call("getPet", id="a/b?c#d")
+    assert [seen.target for seen in pets.upstream.seen] == ["/v1/pets/a%2Fb%3Fc%23d"]
+
+
+def test_a_name_that_resolves_to_a_private_address_is_not_dialled_nor_told_to_the_caller(pets):
+    pets.share_as_typed("listPets", "--allow-remote-execution", "--mode", "auto")
+    with (
+        mock.patch("socket.getaddrinfo", return_value=[(0, 0, 0, "", ("10.0.0.7", 0))]),
+        mock.patch("socket.create_connection") as dial,
+    ):
+        assert "pets.example.com resolves to a private address" in pets.failed("listPets")["message"]
+        ran = pets.node.run("invoke", "call", "pets_listPets", "-", "--json", stdin={})
+    dial.assert_not_called()
+    assert json.loads(ran.out)["error"]["message"].startswith("The API resolves to a private address")
+
+
+def test_a_ca_file_trusts_a_servers_own_certificate(pets, tmp_path):
+    tls, pem = self_signed("localhost", tmp_path)
+    (tmp_path / "ca.pem").write_bytes(pem.replace("\n", "\r\n").encode("utf-8-sig"))
+    with serving(lambda stream, _: stream.sendall(answer()), tls=tls) as server:
+        pets.share_as_typed("listPets", "--server", f"https://localhost:{server.port}")
+        assert "certificate" in pets.failed("listPets")["message"]
+        pets.share_as_typed("listPets", "--ca-file", tmp_path / "ca.pem")
+        assert pets.call("listPets")["body"] == "ok"
+
+
+def test_an_altered_document_stops_its_tools_until_imported_again(pets):
+    pets.share("listPets")
+    # Outside the operation, so that only the hash can tell.
+    StoredDocument.objects.update(content=json.dumps(document() | {"x-altered": True}).encode())
+    forget_loaded()
+    assert "altered" in pets.failed("listPets")["message"]
+    assert pets.tools()["listPets"]["needs"] == "review"
+    pets.load(document())
+    assert pets.call("listPets")["status"] == 200
+
+
+@pytest.mark.parametrize("part", ["server", "document"])
+def test_a_tool_whose_server_or_operation_changed_stops_until_shared_again(pets, part):
+    pets.share("listPets")
+    newer = document()
+    newer["paths"]["/pets"]["get"]["parameters"].pop()
+    pets.load(newer)
+    config = Revision.objects.get().config
+    if part == "server":
+        config["connection"]["server"] += "/admin"
+    else:
+        config["document"] = pets.hash
+    Revision.objects.update(config=config)
+
+    assert pets.failed("listPets")["code"] == "needs_review"
+    assert pets.tools()["listPets"]["needs"] == "review"
+    assert pets.upstream.seen == []
+    pets.share("listPets")
+    assert pets.call("listPets")["status"] == 200
+
+
+def test_calls_parse_the_document_once(pets):
+    pets.share("listPets", "getPet")
+    pets.call("listPets")
+    with mock.patch("rest_tools.documents.store.read_document", side_effect=AssertionError):
+        assert pets.call("getPet", id="1")["status"] == 200
