@@ -11,6 +11,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from starlette.types import ASGIApp
 
 from autopilot.api.holding import HoldAnswers
+from autopilot.mcp_door.gate import McpDoor
 from bnwsite.bodies import ReadBodyFirst
 
 WEB_THREADS = 12
@@ -18,4 +19,4 @@ WEB_THREADS = 12
 
 def build_application() -> ASGIApp:
     django = cast(ASGIApp, WSGIMiddleware(cast(Any, WSGIHandler()), workers=WEB_THREADS))
-    return ReadBodyFirst(HoldAnswers(django))
+    return ReadBodyFirst(McpDoor(HoldAnswers(django)))

@@ -14,6 +14,7 @@ BNW_DEFAULT_PORT = 8400
 BNW_PUBLIC_URL = environment.public_url()
 BNW_REDIS_URL = environment.redis_url()
 BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 16 if BNW_REDIS_URL else 64)
+BNW_MCP_WAIT_SECONDS = environment.whole_number("BNW_MCP_WAIT_SECONDS", 25)
 BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"
 BNW_BACKENDS = {
     "tool.rest": "rest_tools.backend.RestBackend",

@@ -1,0 +1,85 @@
+"""Calling a tool for an agent, and waiting a bounded time for the outcome."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from django.conf import settings
+from django.utils import timezone
+
+from autopilot.errors import Forbidden, Unavailable
+from autopilot.invocations.drafts import CallOptions
+from autopilot.invocations.reading import find_invocation
+from autopilot.invocations.submitting import submit
+from autopilot.invocations.waiting import wait_for_result
+from autopilot.mcp_door.aliases import Aliases
+from autopilot.mcp_door.answers import Result, answer_about
+from autopilot.mcp_door.exchange import Exchange, store_given
+from autopilot.mcp_door.finding import find_tool
+from autopilot.mcp_door.selection import Selection
+from autopilot.mcp_door.tools import AgentTool
+from autopilot.models import Capability, Invocation
+from autopilot.runtime.threads import in_thread
+
+_SMALL_ANSWER_BYTES = 16 << 10
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """How the agent wants to be answered."""
+
+    deadline: float
+    selection: Selection | None
+
+    @classmethod
+    def of(cls, asked: dict[str, Any]) -> Self:
+        longest = settings.BNW_MCP_WAIT_SECONDS
+        selection = Selection(asked["select"]) if asked.get("select") else None
+        return cls(time.monotonic() + min(asked.get("wait", longest), longest), selection)
+
+
+async def call(
+    exchange: Exchange, name: str, arguments: object, wishes: Wishes, *, only_if_it_reads: bool = False
+) -> Result:
+    asked_at = timezone.now()
+
+    def submit_here() -> tuple[AgentTool, Invocation]:
+        toolbox = exchange.open_toolbox()
+        tool = find_tool(toolbox, name)
+        assert isinstance(tool.home, Capability)
+        options = _options_for(tool, only_if_it_reads)
+        return tool, submit(toolbox.agent, tool.home, tool.aliases.restore(arguments), options)
+
+    tool, invocation = await in_thread(submit_here)
+    return await _outcome(exchange, invocation, wishes, tool.aliases, joined=invocation.created_at < asked_at)
+
+
+async def get_result(exchange: Exchange, invocation_id: str, wishes: Wishes) -> Result:
+    invocation = await in_thread(lambda: find_invocation(invocation_id, exchange.open_toolbox().agent))
+    return await _outcome(exchange, invocation, wishes, None, joined=False)
+
+
+def _options_for(tool: AgentTool, only_if_it_reads: bool) -> CallOptions:
+    if tool.only_reads:
+        return CallOptions()
+    if only_if_it_reads:
+        raise Forbidden(f"{tool.name} is not known to only read. Use call_tool.", code="not_read_only")
+    store_given()
+    return CallOptions(joinable=True)
+
+
+async def _outcome(
+    exchange: Exchange, invocation: Invocation, wishes: Wishes, aliases: Aliases | None, *, joined: bool
+) -> Result:
+    # The call was accepted, so even with the database out of order the agent must learn its id.
+    with suppress(Unavailable):
+        invocation = await wait_for_result(invocation, wishes.deadline - time.monotonic())
+    present = partial(answer_about, invocation, selection=wishes.selection, aliases=aliases, joined=joined)
+    is_quick = wishes.selection is None and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
+    answer = present() if is_quick else await asyncio.to_thread(present)
+    if answer.gives_outcome and invocation.joinable:
+        exchange.result = invocation
+    return answer.result

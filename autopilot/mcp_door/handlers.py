@@ -1,0 +1,40 @@
+"""`tools/list` and `tools/call`, in plain JSON."""
+
+from typing import Any
+
+from autopilot.errors import BnwError
+from autopilot.mcp_door import calling, meta_tools
+from autopilot.mcp_door.answers import Result, refusal, structured
+from autopilot.mcp_door.calling import Wishes
+from autopilot.mcp_door.exchange import Exchange
+from autopilot.mcp_door.finding import find_tool
+from autopilot.mcp_door.listing import tool_list
+from autopilot.runtime.threads import in_thread
+from autopilot.schemas import check_json
+
+
+async def list_tools(exchange: Exchange) -> Result:
+    return {"tools": await in_thread(lambda: tool_list(exchange.open_toolbox(), []))}
+
+
+async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) -> Result:
+    """The door's own tools work whether or not they are listed, and so does each of the agent's."""
+    try:
+        if name not in meta_tools.NAMES:
+            return await calling.call(exchange, name, arguments, Wishes.of({}))
+        check_json(arguments, what="The input")
+        return await _call_meta_tool(exchange, name, meta_tools.checked_arguments(name, arguments))
+    except BnwError as error:
+        return refusal(error)
+
+
+async def _call_meta_tool(exchange: Exchange, name: str, asked: dict[str, Any]) -> Result:
+    if name == meta_tools.GET_RESULT:
+        return await calling.get_result(exchange, asked["id"], Wishes.of(asked))
+    if name in (meta_tools.CALL, meta_tools.READ):
+        reads = name == meta_tools.READ
+        tool_input = asked.get("arguments", {})
+        return await calling.call(
+            exchange, asked["name"], tool_input, Wishes.of(asked), only_if_it_reads=reads
+        )
+    return structured(await in_thread(lambda: find_tool(exchange.open_toolbox(), asked["name"]).as_json()))

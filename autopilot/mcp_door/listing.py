@@ -1,0 +1,45 @@
+"""What `tools/list` shows: native tools while they fit a model's context, and else the way to search."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from autopilot.invocations.payloads import compact_json
+from autopilot.mcp_door import meta_tools
+from autopilot.mcp_door.toolbox import Toolbox
+from autopilot.mcp_door.tools import AgentTool
+from autopilot.models.identities import ToolList
+
+MAX_NATIVE_TOOLS = 64
+MAX_NATIVE_BYTES = 64 << 10
+
+Definition = dict[str, Any]
+
+
+def tool_list(toolbox: Toolbox, offered: Sequence[AgentTool]) -> list[Definition]:
+    native = _own_native_tools(toolbox)
+    if native is None:
+        return list(meta_tools.DEFINITIONS.values())
+    # Other nodes' tools get only the room that is left, so they can never push this node's off the list.
+    if len(native) + len(offered) <= MAX_NATIVE_TOOLS and _fits(both := native + _definitions(offered)):
+        native = both
+    if len(native) < len(toolbox.tools) + len(offered):
+        return [*native, *meta_tools.DEFINITIONS.values()]
+    return [*native, meta_tools.DEFINITIONS[meta_tools.GET_RESULT]]
+
+
+def _own_native_tools(toolbox: Toolbox) -> list[Definition] | None:
+    setting = toolbox.agent.tool_list
+    if setting == ToolList.NATIVE:
+        return _definitions(toolbox.tools)
+    if setting == ToolList.SEARCH or len(toolbox.revisions) > MAX_NATIVE_TOOLS:
+        return None
+    native = _definitions(toolbox.tools)
+    return native if _fits(native) else None
+
+
+def _definitions(tools: Sequence[AgentTool]) -> list[Definition]:
+    return [tool.definition for tool in tools if tool.definition and tool.name not in meta_tools.NAMES]
+
+
+def _fits(definitions: list[Definition]) -> bool:
+    return len(compact_json(definitions)) <= MAX_NATIVE_BYTES
