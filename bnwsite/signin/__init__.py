@@ -1,0 +1,1 @@
+"""Signing the owner in to the console: by a one-time link, or with a password."""
