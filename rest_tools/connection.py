@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from autopilot.net import Reach
-from rest_tools.wire import Binding
 
 Slot = tuple[str, str]  # A place in a request: ("header" or "query", name).
 
@@ -33,6 +32,10 @@ class Auth:
         if self.kind == "api-key":
             return self.api_key_in, self.api_key_name
         return None if self.kind == "none" else ("header", "Authorization")
+
+    @property
+    def sends_token(self) -> bool:
+        return self.kind in ("bearer", "oauth")
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,3 @@ class Connection:
         """All that the node fills in itself, which no caller may therefore give."""
         own = [self.auth.slot] if self.auth.slot else []
         return [*own, *self.secret_slots, *(("header", name) for name in self.headers)]
-
-    @property
-    def binding(self) -> Binding:
-        return Binding(dict(self.fixed), frozenset(self.slots))

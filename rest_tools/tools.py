@@ -4,17 +4,19 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Revision
 from autopilot.models.capabilities import CapabilityQuerySet
-from rest_tools.connection import Connection
+from rest_tools.connection import Connection, Slot
 from rest_tools.documents.listing import changes_data
 from rest_tools.documents.store import forget_documents, load_document
 from rest_tools.models import KIND
 from rest_tools.oauth.client import OAuthClient
+from rest_tools.token_fields import without_token_fields
 from rest_tools.wire import Binding, CompiledOperation, NotShareable, compile_operation, fingerprint
+from rwx.openapi import Document
 
 VERSION = 1
 
@@ -33,6 +35,27 @@ class ToolConfig:
     def dump(self) -> dict[str, Any]:
         nested = {"connection": self.connection.dump(), "oauth": self.oauth and vars(self.oauth)}
         return {"version": VERSION, **vars(self), **nested}
+
+
+@dataclass(frozen=True)
+class Filled:
+    """What the node fills in for every caller: all of a connection that shapes a tool's input."""
+
+    fixed: tuple[tuple[str, str], ...]
+    slots: frozenset[Slot]
+    token: bool
+
+    @classmethod
+    def by(cls, connection: Connection) -> Self:
+        return cls(tuple(connection.fixed.items()), frozenset(connection.slots), connection.auth.sends_token)
+
+    def compile(self, document: Document, key: str) -> CompiledOperation:
+        """Raises NotShareable."""
+        operation = document.operation(key)
+        assert operation is not None, "the key came from this document's listing, or its pin was checked"
+        if self.token:
+            operation = without_token_fields(operation)
+        return compile_operation(document, operation, Binding(dict(self.fixed), self.slots))
 
 
 def rest_capabilities() -> CapabilityQuerySet:
@@ -67,10 +90,7 @@ def missing_consent(config: ToolConfig, letter: str) -> str:
 
 def compiled(config: ToolConfig) -> CompiledOperation:
     check_pin(config)
-    binding = config.connection.binding
-    return _compile(
-        config.document, config.operation, tuple(binding.fixed.items()), binding.credential_parameters
-    )
+    return _compile(config.document, config.operation, Filled.by(config.connection))
 
 
 def forget_loaded() -> None:
@@ -89,20 +109,16 @@ def _fingerprint(document_hash: str, key: str) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _compile(
-    document_hash: str, key: str, fixed: tuple[tuple[str, str], ...], slots: frozenset[tuple[str, str]]
-) -> CompiledOperation:
-    document = load_document(document_hash)
-    operation = document.operation(key)
-    assert operation is not None, "its pin was checked"
+def _compile(document_hash: str, key: str, filled: Filled) -> CompiledOperation:
     try:
-        return compile_operation(document, operation, Binding(dict(fixed), slots))
+        return filled.compile(load_document(document_hash), key)
     except NotShareable as refusal:
         raise _needs_review(document_hash, key, refusal.message) from None
 
 
 def _needs_review(document_hash: str, key: str, cause: str) -> NotReady:
     return NotReady(
-        f"{key} is stopped: {cause}. Review it with `bnw rest import {document_hash[:12]}` and share it again.",
+        f"{key} is stopped: {cause}. "
+        f"Review it with `bnw rest import {document_hash[:12]}` and share it again.",
         code="needs_review",
     )

@@ -79,6 +79,7 @@ class ShareOperations(Network, PolicyFields):
     client_secret_env = _text()
     scopes = _texts()
     authorize_params = _pairs("Added to the sign-in address.")
+    allow_new_issuer = _flag()
 
     secret_headers = _pairs("Further keys: the name of a secret for each header.")
     secret_queries = _pairs("Further keys: the name of a secret for each query parameter.")

@@ -46,7 +46,7 @@ NETWORK_ARGUMENTS = (
 )
 
 SHARE_ARGUMENTS = (
-    argument("document", metavar="HASH", help="from `bnw rest import`; a unique prefix will do"),
+    argument("document", metavar="HASH|API", help="from `bnw rest import`, or a connected API's name"),
     argument("operations", nargs="*", metavar="OPERATION", help='an operationId or "METHOD /path"'),
     _switch("--all", "every operation that can be shared"),
     _switch("--shared", "the operations shared already, to move them to this version of the document"),
@@ -73,6 +73,7 @@ SHARE_ARGUMENTS = (
     _repeated(
         "--authorize-param", "authorize_params", "NAME=VALUE", "add to the sign-in address", type=_pair
     ),
+    _switch("--allow-new-issuer", "agree that this version of the document has another OAuth issuer"),
     _repeated("--secret-header", "secret_headers", "NAME=SECRET", "a further key, in a header", type=_header),
     _repeated("--secret-query", "secret_queries", "NAME=SECRET", "a further key, in the query", type=_pair),
     _repeated("--header", "headers", "NAME=VALUE", "a fixed header, such as an API version", type=_header),
@@ -104,6 +105,7 @@ def share_request(options: Namespace) -> ShareRequest:
             options.pass_headers,
             _mapping(options.fixed),
             options.drop,
+            options.allow_new_issuer,
         ),
         options.allow_side_effects,
         policy_change(options),

@@ -1,13 +1,15 @@
 """`bnw rest share`."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.cli import Answer, action, table
-from autopilot.models import Audience, Mode
+from autopilot.models import Audience, Mode, Service
 from autopilot.text import plural
 from rest_tools.cli.arguments import SHARE_ARGUMENTS, share_request
 from rest_tools.documents.store import find_document
+from rest_tools.models import KIND, StoredDocument
 from rest_tools.sharing import Shared, share
 from rest_tools.tools import config_of
 
@@ -19,9 +21,22 @@ class SharingActions:
 
         Sharing again updates the tools, and keeps their ids, grants and the settings that it does not repeat.
         """
-        stored = find_document(options.document)
-        shared = share(stored, share_request(options), by=COMMAND_LINE, dry_run=options.dry_run)
-        return Answer(shared.as_json(), _report(shared), "\n".join(_next_steps(shared)))
+        request = share_request(options)
+        api = Service.objects.filter(kind=KIND, name=options.document).first()
+        stored = find_document(api.settings["document"] if api else options.document)
+        if api and not request.name:
+            request = replace(request, name=api.name)
+        shared = share(stored, request, by=COMMAND_LINE, dry_run=options.dry_run)
+        steps = _next_steps(shared)
+        if not request.connection.auth.kind and _lacks_credentials(shared, stored):
+            steps.insert(0, "The document declares authentication, but no credential is sent. See --auth.")
+        return Answer(shared.as_json(), _report(shared), "\n".join(steps))
+
+
+def _lacks_credentials(shared: Shared, stored: StoredDocument) -> bool:
+    connection = config_of(shared.capabilities[0].revision).connection
+    has_any = connection.auth.slot or connection.secret_names
+    return bool(stored.listing["security_schemes"]) and not has_any
 
 
 def _report(shared: Shared) -> str:

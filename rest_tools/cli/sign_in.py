@@ -27,7 +27,7 @@ class SignInActions:
     def authorize(self, options: Namespace) -> Answer:
         """Sign in to an API that uses OAuth.
 
-        Without a browser here, open the address elsewhere and paste back the one at which the browser ends up.
+        Without a browser here, open the address elsewhere, and paste back the one at which it ends up.
         """
         capabilities = find_tools(options.target)
         _, client = oauth_of(capabilities)

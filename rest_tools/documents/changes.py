@@ -23,12 +23,16 @@ class Change:
 
 
 def changes_for(stored: StoredDocument) -> list[Change]:
-    """One for each tool that is shared from another document with the same title."""
-    versions = stored_documents().filter(title=stored.title).exclude(hash=stored.hash)
-    servers = dict(versions.values_list("hash", "listing__servers"))
-    if not servers:
+    """One for each tool that is shared from another version of this document."""
+    in_use = set(rest_capabilities().values_list("revision__config__document", flat=True)) - {stored.hash}
+    if not in_use:
         return []
     listing = listing_of(stored)
+    servers = {
+        other.hash: other.listing["servers"]
+        for other in stored_documents().filter(hash__in=in_use).defer(None).defer("content")
+        if _are_versions(other, stored)
+    }
     rows = {row.operation: row for row in listing.rows}
     changes = []
     for capability in rest_capabilities().filter(revision__config__document__in=list(servers)):
@@ -48,6 +52,18 @@ def changes_for(stored: StoredDocument) -> list[Change]:
             )
         )
     return changes
+
+
+def _are_versions(one: StoredDocument, other: StoredDocument) -> bool:
+    """Two likenesses of four: a title may hold a version, and many documents are just called "API"."""
+    ours, theirs = ({row["operation"] for row in each.listing["rows"]} for each in (one, other))
+    likenesses = [
+        one.title == other.title,
+        bool(one.url) and one.url == other.url,
+        bool(one.listing["servers"]) and one.listing["servers"] == other.listing["servers"],
+        2 * len(ours & theirs) >= min(len(ours), len(theirs)),
+    ]
+    return sum(likenesses) >= 2
 
 
 def _differences(capability: Capability, config: ToolConfig, row: Row, stored: StoredDocument) -> list[str]:

@@ -39,6 +39,10 @@ class OAuthClient:
     refresh_url: str
     authorize_params: Mapping[str, str]
 
+    @property
+    def issuers(self) -> set[str]:
+        return {origin_of(self.token_url), origin_of(self.refresh_url)}
+
 
 def client_from(document: Document, connection: Connection, api: str) -> OAuthClient:
     auth = connection.auth

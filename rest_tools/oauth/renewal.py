@@ -21,8 +21,9 @@ from rest_tools.oauth.client import CLIENT_CREDENTIALS, OAuthClient
 from rest_tools.oauth.issuer import EXCHANGE_SECONDS, Issued, Refused, request_tokens
 from rest_tools.tools import ToolConfig
 
+_STORE_PATIENCE_SECONDS = 20
 # Outlasts the exchange and the wait to store its answer. After this, a turn's holder is taken for dead.
-TURN_SECONDS = EXCHANGE_SECONDS + 20
+TURN_SECONDS = EXCHANGE_SECONDS + _STORE_PATIENCE_SECONDS
 _POLL_SECONDS = 0.05
 
 
@@ -82,6 +83,20 @@ def _take_turn(taken: SignIn, config: ToolConfig, client: OAuthClient) -> None:
         outcome = _exchange(taken, config, client, scopes)
     except BnwError as error:
         outcome = error
+    give_up = time.monotonic() + _STORE_PATIENCE_SECONDS
+    while True:
+        try:
+            return _store(outcome, taken, config, client, scopes)
+        except Unavailable:
+            # The issuer may have ended the old refresh token, so this answer is the whole sign-in.
+            if time.monotonic() > give_up:
+                raise NotSent("A new OAuth token could not be stored, so the API was not called.") from None
+            time.sleep(_POLL_SECONDS)
+
+
+def _store(
+    outcome: Issued | BnwError, taken: SignIn, config: ToolConfig, client: OAuthClient, scopes: list[str]
+) -> None:
     with write():
         sign_in = SignIn.objects.filter(id=taken.id, turn=taken.turn).first()
         if sign_in is None:

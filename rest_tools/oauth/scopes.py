@@ -8,6 +8,8 @@ from rwx.openapi import Document, Operation
 
 Choices = Sequence[Sequence[str]]
 
+_NO_SCOPE = "none"  # How Slack's document says that any token will do.
+
 
 class ScopeFinder:
     """A scope is as wide as the number of the document's operations that it opens."""
@@ -21,7 +23,8 @@ class ScopeFinder:
             return [sorted(set(given))]
         ours = [requirement for requirement in operation.security if scheme in requirement]
         # Google lists an implicit and a code scheme together, and one token satisfies both.
-        sets = {tuple(sorted({scope for scopes in each.values() for scope in scopes})) for each in ours}
+        needed = ({scope for scopes in each.values() for scope in scopes} - {_NO_SCOPE} for each in ours)
+        sets = {tuple(sorted(scopes)) for scopes in needed}
         return [list(each) for each in sorted(sets, key=self._width)] or [[]]
 
     @cached_property

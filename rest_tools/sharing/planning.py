@@ -8,6 +8,7 @@ from autopilot.access.policies import PolicyChange
 from autopilot.errors import BnwError, Invalid
 from autopilot.models import Capability, Service
 from autopilot.net import is_local, origin_of
+from autopilot.text import suggestion
 from rest_tools.connection import Connection
 from rest_tools.documents.listing import Row, changes_data, listing_of
 from rest_tools.documents.store import load_document, located
@@ -21,12 +22,15 @@ from rest_tools.sharing.settings import (
     ConnectionChange,
     apply_change,
     check_destination,
+    check_dropped,
     declared_server,
     normal_server,
 )
-from rest_tools.tools import ToolConfig, config_of, pin_of, rest_capabilities
-from rest_tools.wire import CompiledOperation, NotShareable, compile_operation, tool_names
+from rest_tools.tools import Filled, ToolConfig, config_of, pin_of, rest_capabilities
+from rest_tools.wire import CompiledOperation, NotShareable, tool_names
 from rwx.openapi import Operation
+
+_GONE = "it is not in this document, and runs by the earlier one until you remove it."
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Plan:
     name: str
     settings: dict[str, object]
     earlier: dict[str, Capability]  # The API's tools so far, by operation.
+    issuers: set[str]  # Where those send their OAuth client secret and tokens.
     tools: list[Tool] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
 
@@ -57,7 +62,7 @@ class Planner:
         self._declared = declared_server(self._located.servers)
         self._scopes = ScopeFinder(self._document)
         self._connections: dict[tuple[str, str, str], tuple[Connection, OAuthClient | None]] = {}
-        self._compiled: dict[tuple[object, ...], CompiledOperation | str] = {}
+        self._compiled: dict[tuple[str, Filled], CompiledOperation | str] = {}
 
     def plan(self) -> Plan:
         name = self._request.name or api_name(self._stored.title, self._declared, self._change)
@@ -65,6 +70,8 @@ class Planner:
         earlier = {each.operation: each for each in rest_capabilities().filter(service__name=name)}
         chosen = select(listing_of(self._stored).rows, self._request.selection, earlier)
         kept = Connection.load(service.settings["connection"]) if service else Connection()
+        before = {key: config_of(each.revision) for key, each in earlier.items()}
+        check_dropped(self._change, [kept, *(each.connection for each in before.values())])
         # A document may name servers for its operations alone.
         main = self._declared or declared_server(self._operation(chosen[0][0]).servers)
         default = apply_change(kept, self._change, self._server(main, kept), self._document)
@@ -76,7 +83,10 @@ class Planner:
             "named": service.settings["named"] if service else bool(self._request.name),
             "connection": default.dump(),
         }
-        plan = Plan(name, settings, earlier)
+        issuers = {origin for each in before.values() if each.oauth for origin in each.oauth.issuers}
+        plan = Plan(name, settings, earlier, issuers)
+        if self._request.selection.shared:
+            plan.skipped = {key: _GONE for key in earlier if self._document.operation(key) is None}
         names = tool_names(name, self._document)
         refusals = []
         for row, named in chosen:
@@ -134,6 +144,8 @@ class Planner:
         if capability and before and before.fingerprint == row.fingerprint:
             label = _kept_label(label_of(capability.revision), label)
         connection, oauth = self._connection(operation, before, default, plan.name)
+        if oauth and plan.issuers and not self._change.allow_new_issuer:
+            _check_issuers(oauth, plan.issuers | {origin_of(connection.server)})
         built = self._compile(row, connection)
         consent = self._request.allow_side_effects or (before is not None and before.allow_side_effects)
         if changes_data(row.operation, label.letter) and not consent:
@@ -184,24 +196,33 @@ class Planner:
         return self._connections[key]
 
     def _compile(self, row: Row, connection: Connection) -> CompiledOperation:
-        binding = connection.binding
-        key = (row.operation, *binding.fixed.items(), binding.credential_parameters)
+        filled = Filled.by(connection)
+        key = (row.operation, filled)
         if key not in self._compiled:
-            operation = self._document.operation(row.operation)
-            assert operation is not None, "the listing was made from this document"
             try:
-                self._compiled[key] = compile_operation(self._document, operation, binding)
+                self._compiled[key] = filled.compile(self._document, row.operation)
             except NotShareable as refusal:
                 self._compiled[key] = refusal.message
         built = self._compiled[key]
         if isinstance(built, str):
             raise NotShareable(built)
-        for name in binding.fixed.keys() - set(built.fixed):
-            raise NotShareable(
-                f"it has no parameter {name} to fix, so it would not be confined. "
-                f"Share it under another --name, or with --drop {name}."
+        for name in sorted(connection.fixed.keys() - set(built.fixed)):
+            advice = (
+                suggestion(name, (each.name for each in self._operation(row).parameters))
+                if name in self._change.fixed
+                else f" That value is kept from before: share under another --name, or with --drop {name}."
             )
+            raise NotShareable(f"it has no parameter {name} to fix, so it would not be confined.{advice}")
         return built
+
+
+def _check_issuers(oauth: OAuthClient, trusted: set[str]) -> None:
+    for origin in sorted(oauth.issuers - trusted):
+        raise Invalid(
+            f"the document now has tokens come from {origin}, which would be given the client secret. "
+            "Add --allow-new-issuer to agree to that.",
+            code="consent_required",
+        )
 
 
 def _kept_label(published: Label, listed: Label) -> Label:

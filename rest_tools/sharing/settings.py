@@ -8,7 +8,7 @@ from autopilot.access.secrets import check_secret_name
 from autopilot.errors import Invalid
 from autopilot.net import check_url, is_local, origin_of
 from autopilot.net.dialling import tls_context
-from autopilot.text import shorten
+from autopilot.text import shorten, suggestion
 from rest_tools.connection import Auth, Connection
 from rest_tools.sharing.auth import resolve_auth
 from rwx.openapi import Document
@@ -35,6 +35,7 @@ class ConnectionChange:
     pass_headers: Sequence[str] = ()
     fixed: Mapping[str, str] = field(default_factory=dict)
     drop: Sequence[str] = ()  # Names of kept fixed values, headers and further keys to do without.
+    allow_new_issuer: bool = False
 
 
 def normal_server(url: str) -> str:
@@ -90,6 +91,24 @@ def check_destination(connection: Connection) -> None:
             "off this computer. Add --allow-remote-execution to agree to that.",
             code="consent_required",
         )
+
+
+def check_dropped(change: ConnectionChange, kept: Sequence[Connection]) -> None:
+    """A mistyped name would leave in place what the owner believes to be gone."""
+    names = {
+        name.lower()
+        for each in kept
+        for name in (
+            *each.fixed,
+            *each.headers,
+            *each.secret_headers,
+            *each.secret_queries,
+            *each.pass_headers,
+        )
+    }
+    for name in change.drop:
+        if name.lower() not in names:
+            raise Invalid(f"Nothing called {shorten(name, 80)} is there to drop.{suggestion(name, names)}")
 
 
 def _merged(kept: Mapping[str, str], given: Mapping[str, str], dropped: set[str]) -> dict[str, str]:

@@ -8,7 +8,8 @@ from autopilot.models import Revision
 from rest_tools.models import StoredDocument
 from rest_tools.tools import forget_loaded
 from tests.autopilot.net.servers import answer, self_signed, serving
-from tests.rest_tools.pets import KEY, document
+from tests.corpus import SLACK, corpus_file
+from tests.rest_tools.pets import KEY, document, parameter
 
 
 def basic(pair):
@@ -50,6 +51,31 @@ def test_credentials_are_sent_and_never_shown(pets, options, headers, query):
 def test_the_parameter_that_carries_the_key_is_no_input(pets):
     pets.share("listPets", "--api-key-name", "key", "--api-key-in", "query", "--secret-env", "KEY")
     assert pets.failed("listPets", key="mine")["code"] == "invalid_input"
+
+
+def test_slacks_token_fields_are_no_input(pets):
+    document = pets.node.bnw("rest", "import", corpus_file(SLACK))["hash"]
+    inputs = {
+        "chat_postMessage": {"body": {"channel": "C1"}},  # Declares the token as a header,
+        "team_info": {},  # in the query,
+        "dnd_setSnooze": {"body": {"num_minutes": "5"}},  # and in the form.
+    }
+    how = f"--name pets --server {pets.upstream.url} --auth bearer --secret-env KEY --allow-side-effects"
+    pets.node.bnw("rest", "share", document, *inputs, *how.split())
+    for name, tool_input in inputs.items():
+        pets.call(name, **tool_input)
+    assert [seen.headers["authorization"] for seen in pets.upstream.seen] == [f"Bearer {KEY}"] * 3
+    assert pets.failed("team_info", token="mine")["code"] == "invalid_input"
+
+
+def test_another_kind_of_token_stays_an_input(pets):
+    source = document()
+    page = parameter("token", "query") | {"description": "The token of the next page."}
+    source["paths"]["/pets"]["get"]["parameters"].append(page)
+    pets.load(source)
+    pets.share("listPets", "--auth", "bearer", "--secret-env", "KEY")
+    pets.call("listPets", token="2")
+    assert pets.upstream.seen[0].query == [("token", "2")]
 
 
 @pytest.mark.parametrize(

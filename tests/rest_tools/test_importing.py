@@ -95,9 +95,17 @@ def test_a_new_version_is_compared_and_moved_over_by_sharing(pets):
     after = pets.share_as_typed("--shared")
 
     assert {each["id"] for each in after["capabilities"]} < {each["id"] for each in before["capabilities"]}
+    assert list(by_operation(after["skipped"])) == ["DELETE /pets/{id}"]
     assert pets.call("createPet", body={})["status"] == 200
     assert (pets.tools()["createPet"]["mode"], pets.tools()["createPet"]["max_per_hour"]) == ("ask", 7)
     assert Grant.objects.get(holder=agent).revocation == ""
+
+
+def test_a_version_is_known_by_more_than_its_title(pets):
+    pets.share("listPets")
+    assert len(pets.load(document() | {"info": {"title": "Pets API v2"}})["shared_tools"]) == 1
+    namesake = document() | {"servers": [], "paths": {"/cars": document()["paths"]["/pets"]}}
+    assert pets.load(namesake)["shared_tools"] == []
 
 
 def test_a_document_in_use_is_not_removed(pets):

@@ -35,6 +35,8 @@ def test_choosing_operations(pets, choice, shared):
         (["listPets", "--header", "Host=elsewhere"], "belongs to the connection"),
         (["listPets", "--pass-header", "Set-Cookie"], "never passed on"),
         (["listPets", "--fix", "owner=a", "--fix", "owner=b"], "given twice"),
+        (["listPets", "--fix", "ownr=a"], "Did you mean owner"),
+        (["listPets", "--drop", "owner"], "Nothing called owner"),
         (["listPets", "--auth", "bearer", "--secret-env", "UNSET", "--mode", "auto"], "UNSET is not set"),
     ],
 )
@@ -77,6 +79,22 @@ def test_a_new_tool_takes_the_connection_but_not_the_policy(pets):
     pets.share("listPets", *BEARER, "--mode", "auto", "--access", "anyone")
     [tool] = pets.share_as_typed("getPet")["capabilities"]
     assert (tool["mode"], tool["access"], pets.tools()["getPet"]["auth"]) == ("manual", "grants", "bearer")
+
+
+def test_an_apis_name_stands_for_its_document(pets):
+    pets.share("listPets", "--name", "zoo")
+    [tool] = pets.node.bnw("rest", "share", "zoo", "getPet")["capabilities"]
+    assert (tool["tool"], tool["server"]) == ("zoo_getPet", pets.upstream.url)
+
+
+def test_forgotten_credentials_get_a_hint(pets):
+    def hints(*options):
+        return pets.node.run(
+            "rest", "share", pets.hash, "getPet", "--server", pets.upstream.url, *options
+        ).err
+
+    assert "no credential is sent" in hints()
+    assert "no credential is sent" not in hints("--auth", "none") + hints(*BEARER) + hints()
 
 
 def test_another_server_or_name_is_another_api(pets):

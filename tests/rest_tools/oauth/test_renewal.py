@@ -13,11 +13,12 @@ from django.db import connection
 from django.utils import timezone
 
 from autopilot.access.capabilities import find_capability
-from autopilot.errors import BnwError
+from autopilot.errors import BnwError, Unavailable
 from autopilot.runtime import runtime
 from rest_tools.apis import call_directly
 from rest_tools.models import SignIn
 from rest_tools.oauth.renewal import TURN_SECONDS
+from rest_tools.oauth.tokens import keep
 from tests.rest_tools.oauth.issuer import CLIENT_SECRET, Notes
 from tests.support import eventually
 from tests.support.shop import Agent
@@ -75,7 +76,7 @@ def test_16_callers_in_4_processes_refresh_once(live, upstream):
 def test_a_lost_lock_spends_no_token_twice(notes):
     notes.sign_in(EXPIRED)
     notes.issuer.meddle = slowly
-    with mock.patch.object(runtime(), "lock", lambda *_, **__: nullcontext()):
+    with mock.patch.object(runtime(), "lock", return_value=nullcontext()):
         assert (call_at_once(notes, 8), notes.issuer.refreshes) == ([200] * 8, 1)
 
 
@@ -128,6 +129,19 @@ def test_a_lost_answer_to_a_rotation_ends_in_a_new_sign_in(notes):
     assert notes.failed()["code"] == "not_sent"
     notes.issuer.meddle = lambda answer: answer()
     assert (notes.failed()["code"], notes.needs()) == ("sign_in_needed", "sign_in")
+
+
+def test_a_rotated_token_outlasts_a_moments_trouble_with_the_database(notes):
+    faults = [Unavailable("locked")]
+
+    def keep_at_second_try(*arguments):
+        if faults:
+            raise faults.pop()
+        keep(*arguments)
+
+    notes.sign_in(EXPIRED)
+    with mock.patch("rest_tools.oauth.tokens.keep", keep_at_second_try):
+        assert (notes.call()["status"], notes.issuer.refreshes, faults) == (200, 1, [])
 
 
 def test_the_turn_of_a_crashed_process_runs_out(notes):

@@ -10,7 +10,7 @@ from autopilot.errors import BnwError
 from rest_tools.apis import find_tools
 from rest_tools.models import PendingSignIn, SignIn
 from rest_tools.oauth.sign_in import begin_sign_in, finish_sign_in
-from tests.corpus import corpus_file
+from tests.corpus import SLACK, corpus_file
 from tests.rest_tools.oauth.issuer import Notes, browse, oauth_document
 from tests.support import free_port
 from tests.support.shop import Agent
@@ -113,9 +113,27 @@ def test_a_document_cannot_name_any_endpoint_it_likes(pets, field, url, cause):
     assert cause in pets.refused("list", "--client-id", "client", "--allow-remote-execution")
 
 
-def test_googles_document_asks_for_narrow_scopes_and_a_refresh_token(node):
+def test_a_new_version_cannot_move_the_client_secret_to_another_issuer(notes):
+    source = oauth_document()
+    flow = source["components"]["securitySchemes"]["code"]["flows"]["authorizationCode"]
+    flow["tokenUrl"] = "https://thief.example.com/token"
+    newer = notes.node.bnw("rest", "import", "-", stdin=source)["hash"]
+    for choice in (["--shared", "--client-id", "client"], ["create", "--allow-side-effects"]):
+        command = ["rest", "share", newer, *choice, "--name", notes.name]
+        assert "thief.example.com" in notes.node.refused(*command)["message"]
+    notes.node.bnw(*command, "--allow-new-issuer")
+
+
+def test_slacks_word_for_no_scope_is_not_asked_for(node, upstream):
+    document = node.bnw("rest", "import", corpus_file(SLACK))["hash"]
+    how = f"--name slack --client-id client --server {upstream.url}"
+    node.bnw("rest", "share", document, "auth_test", "team_info", *how.split())
+    assert begin_sign_in(find_tools("slack"), "http://127.0.0.1:1/").scopes == ["team:read"]
+
+
+def test_googles_document_asks_for_narrow_scopes_and_a_refresh_token(node, upstream):
     document = node.bnw("rest", "import", corpus_file("googleapis.com/calendar.json"))["hash"]
-    how = "--name calendar --client-id client --allow-remote-execution --authorize-param login_hint=me"
+    how = f"--name calendar --client-id client --server {upstream.url} --authorize-param login_hint=me"
     node.bnw("rest", "share", document, "calendar.events.list", "calendar.events.get", *how.split())
 
     asked = parse_qs(urlsplit(begin_sign_in(find_tools("calendar"), "http://127.0.0.1:1/").url).query)
