@@ -37,8 +37,8 @@ def plain_text(prose: str) -> str:
 
 def stem(word: str) -> str:
     """The singular of a noun or the plain form of a verb, as far as a final s tells."""
-    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "sis", "this")):
+    if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "sis", "this", "alias")):
         return word
     if word.endswith("ies"):
         return word[:-3] + "y"
-    return word[:-2] if word.endswith(("sses", "shes", "ches", "xes")) else word[:-1]
+    return word[:-2] if word.endswith(("sses", "shes", "ches", "xes", "iases", "tuses")) else word[:-1]

@@ -10,6 +10,7 @@ from typing import Literal, cast
 
 from rwx.facts import Facts, facts_in
 from rwx.openapi import read_document
+from rwx.rules import apply_rules
 from rwx.verdict import Letter
 from tests.corpus import corpus_dir
 
@@ -49,9 +50,11 @@ class Dataset:
     """The other GETs of the same documents, presumed r. The labelled ones lean towards GETs that act."""
 
     def presumed_reads(self, per_vendor: int) -> list[Example]:
+        """A sample of the unlabelled GETs, without those that the rules suspect of acting."""
         by_vendor = defaultdict(list)
         for example in self.unlabelled_gets:
-            by_vendor[example.vendor].append(example)
+            if apply_rules(example.facts).verdict.letter == "r":
+                by_vendor[example.vendor].append(example)
         chance = random.Random(0)
         return [row for rows in by_vendor.values() for row in chance.sample(rows, min(per_vendor, len(rows)))]
 

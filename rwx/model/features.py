@@ -27,6 +27,7 @@ def features_of(facts: Facts, ruling: Ruling) -> set[str]:
 
     leading = {
         f"rule:{ruling.rule} {ruling.verdict.letter}",
+        f"ruled:{ruling.verdict.evidence} {ruling.verdict.letter}",
         *(f"end:{word}" for word in path[-1:]),
         *(f"last:{word}" for word in last),
         *(f"lead:{word}" for word in (*title[:1], *name[:1])),

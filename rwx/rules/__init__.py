@@ -51,7 +51,7 @@ def _floor(method: str) -> _Finding:
         return _Finding("w", "floor", f"{method} edits, and no word says that this edit is for good.")
     if method == "DELETE":
         return _Finding("x", "floor", "DELETE removes, and the text promises no way back.")
-    return _Finding("x", "floor", f"{method} may do anything, and no word says what this one does.")
+    return _Finding("x", "floor", f"{method} may do anything, and no word says that this can be undone.")
 
 
 def _marker(method: str, letter: Letter) -> Marker:
@@ -86,7 +86,7 @@ def _read_that_acts(reading: Reading) -> _Finding | None:
 
 
 def _post(reading: Reading) -> _Finding | None:
-    verbs, things = reading
+    verbs, things = reading.verbs, reading.things
     if detached := _detached(reading):
         return detached
     if verb := _first(verbs, words.ONE_WAY_VERBS):
@@ -97,15 +97,12 @@ def _post(reading: Reading) -> _Finding | None:
         return _Finding("w", "switch-verb", f"What the verb {verb} does can be switched back.")
     if guarded := _guarded(reading):
         return guarded
-    creating = _first(verbs, words.CREATE_VERBS)
-    if not creating and (verb := _first(verbs, words.EDIT_VERBS)):
+    if not _first(verbs, words.CREATE_VERBS) and (verb := _first(verbs, words.EDIT_VERBS)):
         return _Finding("w", "edit-verb", f"The verb {verb} is an edit, which another edit puts back.")
     if thing := _first(things, words.ONE_WAY_NOUNS):
         return _one_way("noun", thing, words.ONE_WAY_NOUNS[thing.text])
     if thing := _first(things, words.CONTENT_NOUNS):
         return _Finding("w", "content-noun", f"The noun {thing} is content, which is only stored.")
-    if creating:
-        return _Finding("w", "create-verb", f"The verb {creating} creates, and no word says it is for good.")
     return None
 
 
@@ -134,7 +131,9 @@ def _detached(reading: Reading) -> _Finding | None:
 def _guarded(reading: Reading) -> _Finding | None:
     thing = _first(reading.things, words.GUARDED_NOUNS)
     if thing is None:
-        return None
+        # What lies under `/roles/{id}` or `/webhooks/{id}` is often part of it.
+        above = _first(reading.path, words.GUARDED_NOUNS)
+        return _one_way("word", above, words.GUARDED_NOUNS[above.text]) if above else None
     finding = _one_way("noun", thing, words.GUARDED_NOUNS[thing.text])
     if thing.text in words.SECRET_NOUNS and _first(reading.verbs, words.EDIT_VERBS):
         return finding._replace(rule="sets-credential")

@@ -12,6 +12,8 @@ from rwx.words import PARAMETER, plain_text, segments_of, stem, words_of
 _TWO_WORD_VERB = re.compile(r"\b(log|sign)s? (in|out|off|on|up)\b")
 _SENTENCE_END = re.compile(r"[.(;,] |\(")
 _NAME_PART = re.compile(r"[./#:]|(?<=[a-z])_(?=[A-Z])")
+# `/#Action=DeleteUser` and `/#X-Amz-Target=Service.DeleteUser` name their operation after the path.
+_NAMED_ACTION = re.compile(r"[#?](?:action|cmd|command|method|op|x-amz-target)=(?:\w+\.)*+", re.IGNORECASE)
 _NOT_A_THING = frozenset({"all", "batch", "bulk", "by", "id", "ids", "json", "me", "v"})
 
 
@@ -26,6 +28,8 @@ class Word(NamedTuple):
 class Reading(NamedTuple):
     verbs: list[Word]
     things: list[Word]
+    path: list[Word]
+    """Every word of the path."""
 
 
 def read(facts: Facts) -> Reading:
@@ -39,16 +43,20 @@ def read(facts: Facts) -> Reading:
         phrases["description"] = _sentence_phrase(facts.description)
     verbs = [Word(verb, place) for place, (verb, _) in phrases.items() if verb]
     things = [Word(stem(thing), place) for place, (_, thing) in phrases.items() if thing]
-    return Reading(verbs, things)
+    path = [Word(stem(word), "path") for segment in segments_of(facts.path) for word in segment]
+    return Reading(verbs, things, path)
 
 
 def _path_phrase(path: str) -> tuple[str, str]:
     """The verb is in the last literal segment. A plural there (`/runs`) is a collection, not a verb."""
-    literals = [_joined(segment) for segment in segments_of(path) if segment != [PARAMETER]]
+    segments = segments_of(_NAMED_ACTION.sub("/", path))
+    literals = [_joined(segment) for segment in segments if segment != [PARAMETER]]
     if not literals:
         return "", ""
     last = literals[-1]
-    verb = next((word for word in (last[0], last[-1]) if word in VERBS), "")
+    # In `/vehicles-for-stop` the last word is a noun.
+    ends = (last[0], last[-1]) if PREPOSITIONS.isdisjoint(last) else (last[0],)
+    verb = next((word for word in ends if word in VERBS), "")
     if len(last) > 1 and verb == last[0] and verb not in READ_VERBS and stem(last[-1]) != last[-1]:
         verb = ""  # `/deploy_keys` and `/sync-jobs` are collections too
     phrases = (_before_preposition([word for word in segment if word != verb]) for segment in literals[-3:])

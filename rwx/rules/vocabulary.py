@@ -44,9 +44,9 @@ EDIT_VERBS = _words("""
 SWITCH_VERBS = _words("""
     acknowledge archive block bookmark clone copy deactivate detach disable disassociate dislike dismiss
     duplicate enable favorite favourite flag follow fork hide like lock mark move mute pause pin reactivate
-    reboot reload rename reopen reorder resize restart resume snooze star stop suspend tag toggle unarchive
-    unassign unban unblock unfavorite unfollow unhide unlike unlink unlock unmute unpause unpin unstar
-    unsuspend untag unwatch vote watch
+    reboot reload rename reopen reorder resize restart resume shutdown snooze star stop suspend tag toggle
+    unarchive unassign unban unblock undelete unfavorite unfollow unhide unlike unlink unlock unmute unpause
+    unpin unset unstar unsubscribe unsuspend untag untrash unwatch upvote vote watch
 """)
 
 ONE_WAY_VERBS = _by_word({
@@ -67,8 +67,9 @@ ONE_WAY_VERBS = _by_word({
         transfer withdraw
     """,
     Kind.WORK: """
-        deploy dispatch exec execute export import initiate install launch merge migrate provision rebuild
-        redeliver redeploy reindex replay rerun retry rollback run submit sync synchronize trigger upgrade
+        deploy dispatch enqueue exec execute export import initiate install launch merge migrate provision
+        rebuild redeliver redeploy reindex reinstall replay reprocess requeue rerun rescan resync retry
+        rollback run submit sync synchronize trigger upgrade
     """,
 })  # fmt: skip
 
@@ -90,7 +91,7 @@ GUARDED_NOUNS = _by_word({
     Kind.CREDENTIAL: "auth authentication authorization certificate consent key keypair mfa oauth",
     Kind.ACCESS: """
         access acl admin administrator collaborator entitlement grant invitation invite member membership
-        owner ownership permission privilege role scope share sharing
+        owner ownership permission privilege role scope share sharing visibility
     """,
     Kind.DATA_FLOW: "callback hook webhook",
 }) | dict.fromkeys(SECRET_NOUNS, Kind.CREDENTIAL)  # fmt: skip
@@ -98,12 +99,12 @@ GUARDED_NOUNS = _by_word({
 # Creating one of these acts for good, while editing it does not.
 ONE_WAY_NOUNS = _by_word({
     Kind.CREDENTIAL: "login registration session signup verification",
-    Kind.ACCESS: "client participant user",
+    Kind.ACCESS: "client guest participant subaccount subuser user",
     Kind.MESSAGE: "announcement broadcast call email fax letter mail message mms notification release sms",
     Kind.DATA_FLOW: "connection destination endpoint integration subscription",
     Kind.COMMITMENT: """
         appointment booking capture charge checkout deposit order payment payout purchase refund
-        reservation reversal shipment trade transaction transfer withdrawal
+        reservation return reversal shipment trade transaction transfer withdrawal
     """,
     Kind.WORK: """
         backup build command deployment execution export import job migration pipeline request restore run
@@ -111,15 +112,21 @@ ONE_WAY_NOUNS = _by_word({
     """,
 })  # fmt: skip
 
-# Things that are only stored, so that a POST which names one and no verb is a plain create.
+# Things that are only stored, so that a POST which makes one is a plain create.
 CONTENT_NOUNS = _words("""
-    address alias annotation article asset attachment attribute avatar bookmark brand cart category
-    collection column comment company configuration contact coupon customer dashboard definition
-    department document draft favorite feedback field file folder group icon image issue item label
-    layout location logo metadata milestone note option page photo playlist preference product
-    profile project property rating reaction record relationship reply rule schema section segment
-    setting site snippet tag template theme topic type value variable version view widget workspace
-    zone
+    activity address album alias annotation application article artifact asset association attachment
+    attribute avatar basket blob board book bookmark branch brand bucket budget calendar campaign cart
+    catalog category channel chart class collection column comment company component configuration contact
+    conversation coupon customer dashboard database definition department device directory document domain
+    draft employee entity entry environment event expense favorite feedback field file filter folder form
+    function goal group icon image index inventory invoice issue item keyword label layout lead library line
+    list location log logo map media menu metadata metric milestone model module namespace network note
+    object opportunity option organization package page panel pet photo picture plan playlist pool
+    preference price product profile project property question queue range rate rating reaction record
+    relationship reply repository resource review room route row rule schedule schema section segment set
+    setting site snapshot snippet source space status step story supplier table tag task tax team template
+    term theme ticket timesheet todo topic track type value variable variant vendor version video view
+    volume warehouse widget workflow workspace zone
 """)
 
 # Taking one of these off something is undone by putting it back.

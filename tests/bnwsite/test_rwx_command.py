@@ -42,7 +42,7 @@ def test_the_table_gives_reasons_and_what_was_left_out(node, monkeypatch):
     ran = node.run("rwx", "map", "-", "--engine", "mechanical", stdin=document)
     for expected in (
         "1 r, 1 w, 1 x",
-        '"create" in the name',
+        '"pet" in the path',
         "webhooks",
         "Not read: /far",
         "nothing was sent",

@@ -40,6 +40,8 @@ def test_the_method_sets_the_floor(method, letter, marker):
         ("GET /sign-out", {"operationId": "get_sign_out"}, "x", "signout"),
         ("GET /s/{id}", {"operationId": "closeSession"}, "x", "close"),
         ("GET /t/{id}", {"summary": "Revokes a token"}, "x", "revoke"),
+        ("GET /#Action=DeleteUser", {}, "x", "delete"),
+        ("POST /#X-Amz-Target=Shop_2020.ListCarts", {}, "r", "list"),
         ("GET /alerts/{id}/mute", {}, "w", "mute"),
         ("PUT /teams/{id}/members/{user}", {}, "x", "member"),
         ("PUT /users/{id}/role", {}, "x", "role"),
@@ -47,7 +49,9 @@ def test_the_method_sets_the_floor(method, letter, marker):
         ("PUT /me", {"operationId": "setPassword"}, "x", "password"),
         ("PUT /orders/{id}/cancel", {}, "x", "cancel"),
         ("POST /issues/{id}/comments", {}, "w", "comment"),
-        ("POST /pets", {"operationId": "createPet"}, "w", "create"),
+        ("POST /pets", {"operationId": "createPet"}, "w", "pet"),
+        ("POST /domains/{id}/aliases", {}, "w", "alias"),
+        ("PUT /roles/{id}/projects/{project}", {}, "x", "role"),
         ("POST /pets/{id}", {"description": "This endpoint **updates** a pet."}, "w", "update"),
         ("POST /users/{id}/disable", {}, "w", "disable"),
         ("POST /tasks/{id}/removeTag", {}, "w", "tag"),
@@ -71,12 +75,18 @@ def test_a_word_moves_the_letter_and_the_reason_names_it(call, text, letter, wor
         ("GET /runs", {}),
         ("GET /export", {}),
         ("GET /deleted-items", {}),
+        ("GET /vehicles-for-stop", {}),
         ("GET /reset", {"summary": "Get the time of the next reset"}),
         ("GET /tokens/{id}", {}),
     ],
 )
 def test_a_get_that_only_names_an_action_reads(call, text):
     assert verdict(call, **text).letter == "r"
+
+
+def test_creating_an_unknown_thing_stays_x():
+    found = verdict("POST /gizmos", operationId="createGizmo")
+    assert (found.letter, found.marker, found.evidence) == ("x", "tight", "floor")
 
 
 def test_the_tightest_verb_wins_when_name_and_summary_differ():
