@@ -36,6 +36,8 @@ def answer_about(
     invocation: Invocation, *, selection: Selection | None, aliases: Aliases | None, joined: bool
 ) -> Answer:
     content: dict[str, Any] = {"id": invocation.id, "tool": invocation.tool, "state": invocation.state}
+    if invocation.provider_id:
+        content["node"] = invocation.provider_id
     notes = [_joined(invocation)] if joined else []
     failed, whole = False, True
     if content["state"] == State.COMPLETED and invocation.purged:

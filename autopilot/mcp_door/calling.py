@@ -17,11 +17,13 @@ from autopilot.invocations.submitting import submit
 from autopilot.invocations.waiting import wait_for_result
 from autopilot.mcp_door.aliases import Aliases
 from autopilot.mcp_door.answers import Result, answer_about
+from autopilot.mcp_door.contacts import neighbour
 from autopilot.mcp_door.exchange import Exchange, store_given
 from autopilot.mcp_door.finding import find_tool
 from autopilot.mcp_door.selection import Selection
-from autopilot.mcp_door.tools import AgentTool
-from autopilot.models import Capability, Invocation
+from autopilot.mcp_door.tools import AgentTool, Remote
+from autopilot.models import Invocation
+from autopilot.peers.outgoing import submit_to
 from autopilot.runtime.threads import in_thread
 
 _SMALL_ANSWER_BYTES = 16 << 10
@@ -46,14 +48,24 @@ async def call(
 ) -> Result:
     asked_at = timezone.now()
 
-    def submit_here() -> tuple[AgentTool, Invocation]:
-        toolbox = exchange.open_toolbox()
-        tool = find_tool(toolbox, name)
-        assert isinstance(tool.home, Capability)
+    def submit_for(tool: AgentTool) -> tuple[AgentTool, Invocation]:
+        agent = exchange.open_toolbox().agent
         options = _options_for(tool, only_if_it_reads)
-        return tool, submit(toolbox.agent, tool.home, tool.aliases.restore(arguments), options)
+        tool_input = tool.aliases.restore(arguments)
+        if isinstance(tool.home, Remote):
+            return tool, submit_to(tool.home.node, agent, tool.home.tool, tool_input, options)
+        return tool, submit(agent, tool.home, tool_input, options)
 
-    tool, invocation = await in_thread(submit_here)
+    def submit_if_local() -> tuple[AgentTool, Invocation] | None:
+        tool = exchange.open_toolbox().find(name)
+        return submit_for(tool) if tool else None
+
+    submitted = await in_thread(submit_if_local)  # All of an ordinary call, in one thread hop.
+    if submitted is None:
+        tool = await find_tool(exchange, name)
+        run = neighbour(tool.home.node).deliver if isinstance(tool.home, Remote) else in_thread
+        submitted = await run(partial(submit_for, tool))
+    tool, invocation = submitted
     return await _outcome(exchange, invocation, wishes, tool.aliases, joined=invocation.created_at < asked_at)
 
 

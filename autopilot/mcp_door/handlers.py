@@ -6,15 +6,17 @@ from autopilot.errors import BnwError
 from autopilot.mcp_door import calling, meta_tools
 from autopilot.mcp_door.answers import Result, refusal, structured
 from autopilot.mcp_door.calling import Wishes
+from autopilot.mcp_door.contacts import offered_by
 from autopilot.mcp_door.exchange import Exchange
-from autopilot.mcp_door.finding import find_tool
+from autopilot.mcp_door.finding import find_tool, search
 from autopilot.mcp_door.listing import tool_list
 from autopilot.runtime.threads import in_thread
 from autopilot.schemas import check_json
 
 
 async def list_tools(exchange: Exchange) -> Result:
-    return {"tools": await in_thread(lambda: tool_list(exchange.open_toolbox(), []))}
+    toolbox = await in_thread(exchange.open_toolbox)
+    return {"tools": await in_thread(tool_list, toolbox, await offered_by(toolbox.nodes))}
 
 
 async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) -> Result:
@@ -37,4 +39,9 @@ async def _call_meta_tool(exchange: Exchange, name: str, asked: dict[str, Any]) 
         return await calling.call(
             exchange, asked["name"], tool_input, Wishes.of(asked), only_if_it_reads=reads
         )
-    return structured(await in_thread(lambda: find_tool(exchange.open_toolbox(), asked["name"]).as_json()))
+    if name == meta_tools.DESCRIBE:
+        return structured((await find_tool(exchange, asked["name"])).as_json())
+    toolbox = await in_thread(exchange.open_toolbox)
+    offered = await offered_by(toolbox.nodes)
+    limit = int(asked.get("limit", meta_tools.DEFAULT_MATCHES))
+    return structured(await in_thread(search, toolbox, offered.tools, asked["query"], limit))

@@ -5,6 +5,7 @@ from typing import Any
 
 from autopilot.invocations.payloads import compact_json
 from autopilot.mcp_door import meta_tools
+from autopilot.mcp_door.contacts import Offered
 from autopilot.mcp_door.toolbox import Toolbox
 from autopilot.mcp_door.tools import AgentTool
 from autopilot.models.identities import ToolList
@@ -15,14 +16,15 @@ MAX_NATIVE_BYTES = 64 << 10
 Definition = dict[str, Any]
 
 
-def tool_list(toolbox: Toolbox, offered: Sequence[AgentTool]) -> list[Definition]:
+def tool_list(toolbox: Toolbox, offered: Offered) -> list[Definition]:
     native = _own_native_tools(toolbox)
     if native is None:
         return list(meta_tools.DEFINITIONS.values())
     # Other nodes' tools get only the room that is left, so they can never push this node's off the list.
-    if len(native) + len(offered) <= MAX_NATIVE_TOOLS and _fits(both := native + _definitions(offered)):
-        native = both
-    if len(native) < len(toolbox.tools) + len(offered):
+    if len(native) + len(offered.tools) <= MAX_NATIVE_TOOLS:
+        both = native + _definitions(offered.tools)
+        native = both if _fits(both) else native
+    if len(native) < len(toolbox.tools) + len(offered.tools) or not offered.complete:
         return [*native, *meta_tools.DEFINITIONS.values()]
     return [*native, meta_tools.DEFINITIONS[meta_tools.GET_RESULT]]
 

@@ -7,12 +7,14 @@ from django.db.models import Min
 from django.utils import timezone
 
 from autopilot.access.grants import open_to
+from autopilot.access.identities import identities
 from autopilot.access.lookup import is_name
 from autopilot.access.terms import terms_version
 from autopilot.access.tokens import authenticate
 from autopilot.errors import Unauthenticated, Unavailable
 from autopilot.mcp_door.tools import AgentTool
 from autopilot.models import Identity, Role
+from autopilot.peers.contacts import NODE_ROLES
 from autopilot.store import database_errors
 
 _LONGEST_KEPT = timedelta(minutes=10)
@@ -32,6 +34,7 @@ class Toolbox:
         lapse = agent.grants.filter(by_hand=True, expires_at__gt=now).aggregate(at=Min("expires_at"))["at"]
         self._good_until = min(now + _LONGEST_KEPT, lapse or now + _LONGEST_KEPT)
         self._found: dict[str, AgentTool] = {}
+        self.nodes = list(identities(*NODE_ROLES).exclude(url="")) if agent.may_use_contacts else []
 
     def is_current(self, version: str) -> bool:
         return version == self._version and timezone.now() < self._good_until

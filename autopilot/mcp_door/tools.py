@@ -1,7 +1,7 @@
 """A tool as an agent meets it, whether this node or another answers it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from autopilot.mcp_door.aliases import Aliases
 from autopilot.mcp_door.portable import portable_schema
 from autopilot.models import Capability, Identity
 from autopilot.schemas import AGENT_SCHEMA_BYTES
+from autopilot.search import Entry
 from autopilot.text import shorten
 
 _VERDICT_KEY = "io.github.hamr0.rwxmap/"
@@ -72,6 +73,17 @@ class AgentTool:
             "annotations": self._hints(),
             "_meta": {_VERDICT_KEY + key: value for key, value in self._verdict().items()},
         }
+
+    @cached_property
+    def foreign_entry(self) -> Entry:
+        """How search knows another node's tool."""
+        assert isinstance(self.home, Remote)
+        own_words = self.summary.partition("] ")[2]
+        entry = Entry.of(self.name, own_words, self.description, self.home.claimed_letter)
+        return replace(entry, summary=self.summary, letter=self.label.letter, foreign=True)
+
+    def says_the_same_as(self, other: Self) -> bool:
+        return all(getattr(self, each.name) == getattr(other, each.name) for each in fields(self))
 
     def as_json(self) -> dict[str, Any]:
         described = {

@@ -1,13 +1,23 @@
+import os
+import re
+import sys
 from argparse import BooleanOptionalAction, Namespace
+from urllib.parse import urlsplit
+
+from django.conf import settings
 
 from autopilot.access import agents
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.access.identities import find_identity, identities
 from autopilot.cli import Answer, CommandGroup, action, argument, pretty, table
+from autopilot.errors import Invalid
 from autopilot.home import home_path
 from autopilot.models import Identity, Role
 from autopilot.models.identities import ToolList
+from autopilot.net import Reach, check_url
 
+_TOKEN_VARIABLE = "BNW_AGENT_TOKEN"
+_DEFAULT_URL = f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}/mcp"
 _NAME = argument("name", metavar="NAME")
 _SETTINGS = (
     argument("--tool-list", choices=ToolList.values, help="how it meets its tools over MCP (default: auto)"),
@@ -61,12 +71,45 @@ class Command(CommandGroup):
         agents.remove_agent(agent, by=COMMAND_LINE)
         return Answer(agents.agent_as_json(agent), f"Removed the agent {agent}.")
 
+    @action(
+        argument("--url", help=f"the node's MCP URL (default: BNW_MCP_URL, or else {_DEFAULT_URL})"),
+        argument(
+            "--allow-private-network",
+            action="store_true",
+            help="the node is on your own network; also allows plain http there",
+        ),
+        needs_home=False,
+    )
+    def stdio(self, options: Namespace) -> None:
+        """Connect an MCP client that speaks only stdio to a running node.
+
+        It takes the agent's token from the environment variable BNW_AGENT_TOKEN, and never opens BNW_HOME.
+        """
+        from autopilot.mcp_door.bridge import Bridge
+
+        token = os.environ.get(_TOKEN_VARIABLE, "").strip()
+        if not re.fullmatch(r"bnw_[\w-]+", token, re.ASCII):
+            raise Invalid(f"Set {_TOKEN_VARIABLE} to the token that `bnw agent add` printed.", code="usage")
+        url = (options.url or os.environ.get("BNW_MCP_URL") or _DEFAULT_URL).strip().rstrip("/")
+        reach = Reach(allow_private_network=options.allow_private_network)
+        check_url(url, reach)
+        Bridge(url if urlsplit(url).path else f"{url}/mcp", token, reach, sys.stdout.buffer).carry(
+            sys.stdin.buffer
+        )
+
 
 def _credentials(agent: Identity, token: str) -> Answer:
     data = agents.credentials_as_json(agent, token)
+    bridge = {
+        "command": "bnw",
+        "args": ["agent", "stdio", "--url", data["mcp_url"]],
+        "env": {_TOKEN_VARIABLE: token},
+    }
+    data["stdio_config"] = {"mcpServers": {"bnw": bridge}}
     text = (
         f"Agent    {agent} ({agent.id})\nToken    {token}  (shown this once)\nMCP URL  {data['mcp_url']}\n\n"
-        f"For an MCP client:\n{pretty(data['mcp_config'])}"
+        f"For an MCP client:\n{pretty(data['mcp_config'])}\n\n"
+        f"For one that speaks only stdio:\n{pretty(data['stdio_config'])}"
     )
     hint = (
         f"It can call tools whose access is `account` or wider, and those you grant it.\n"
