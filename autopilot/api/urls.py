@@ -1,6 +1,6 @@
 from django.urls import path
 
-from autopilot.api import decisions, identities, invocations, terms, tools
+from autopilot.api import backends, decisions, identities, invocations, terms, tools
 from autopilot.api.document import Document
 
 urlpatterns = [
@@ -19,6 +19,9 @@ urlpatterns = [
     path("capabilities/<name>/policy", terms.Policy.as_view()),
     path("capabilities/<name>/grants", terms.Grants.as_view()),
     path("capabilities/<name>/revocations", terms.Revocations.as_view()),
+    path("mcp/listings", backends.McpListings.as_view()),
+    path("mcp/servers", backends.McpServers.as_view()),
+    path("models", backends.Models.as_view()),
     path("secrets", terms.Secrets.as_view()),
     path("secrets/<name>", terms.OneSecret.as_view()),
     path("audit", terms.Audit.as_view()),

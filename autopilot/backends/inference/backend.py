@@ -1,0 +1,97 @@
+"""The backend of `inference.chat` capabilities."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from autopilot.access.backend import JSON, Output, Preview, Readiness, readiness_by_secrets
+from autopilot.access.secrets import secret_value
+from autopilot.backends.endpoint import masked
+from autopilot.backends.inference.model import Model
+from autopilot.backends.inputs import checked_input
+from autopilot.backends.outputs import MAX_ANSWER_BYTES, output_of, parsed, quoted
+from autopilot.backends.publishing import unversioned
+from autopilot.errors import BadAnswer, CallFailed, InputRefused
+from autopilot.models import Revision
+from autopilot.net import Answer
+
+CHAT_PATH = "/chat/completions"
+_HEADERS = {"Content-Type": JSON, "Accept": JSON}
+
+
+@dataclass(frozen=True, repr=False)
+class PreparedChat:
+    model: Model
+    body: str
+
+
+class InferenceBackend:
+    def readiness(self, revision: Revision) -> Readiness:
+        return readiness_by_secrets(Model.load(unversioned(revision.config)).endpoint.secret_names)
+
+    def prepare(self, revision: Revision, tool_input: object) -> PreparedChat:
+        model = Model.load(unversioned(revision.config))
+        asked = dict(checked_input(revision, tool_input))
+        length = sum(len(message["content"]) for message in asked["messages"])
+        if length > model.max_input_chars:
+            raise InputRefused(
+                f"messages holds {length:,} characters, over this model's limit of {model.max_input_chars:,}."
+            )
+        # JSON Schema counts 5.0 as an integer. Servers refuse it, or ignore it and apply no cap.
+        cap = int(asked.pop("max_tokens", model.max_tokens))
+        if "seed" in asked:
+            asked["seed"] = int(asked["seed"])
+        request = {"model": model.model, **asked, model.cap_field: cap, "stream": False}
+        return PreparedChat(model, json.dumps(request, ensure_ascii=False))
+
+    def preview(self, prepared: PreparedChat) -> Preview:
+        endpoint = prepared.model.endpoint
+        headers = endpoint.header_fields(masked) | _HEADERS
+        return Preview("POST", endpoint.address(masked, CHAT_PATH), headers, prepared.body)
+
+    def renew(self, revision: Revision) -> None:
+        """A key needs no renewal."""
+
+    def send(self, prepared: PreparedChat, timeout: float) -> Output:
+        endpoint = prepared.model.endpoint
+        secrets = {name: secret_value(name) for name in endpoint.secret_names}
+        try:
+            answer = endpoint.fetch(
+                "POST",
+                secrets,
+                path=CHAT_PATH,
+                headers=_HEADERS,
+                body=prepared.body.encode(),
+                timeout=timeout,
+                max_bytes=MAX_ANSWER_BYTES,
+            )
+            return output_of(_completion(answer, secrets.values()), secrets.values())
+        except CallFailed as failure:
+            raise type(failure)(endpoint.withheld_from(failure.message), code=failure.code) from None
+
+
+def _completion(answer: Answer, secrets: Collection[str]) -> dict[str, Any]:
+    """Only these fields: servers add their file paths, build numbers and timings."""
+    body = parsed(answer.body)
+    match answer.status, body:
+        case 200, {"choices": [{"message": {"content": str() | None as content}} as choice, *_]}:
+            assert isinstance(body, dict)
+            reason = choice.get("finish_reason")
+            return {
+                "content": content or "",
+                "finish_reason": reason if isinstance(reason, str) else None,
+                "usage": _usage(body.get("usage")),
+            }
+        case _, {"error": {"message": str(said)}} | {"error": str(said)} | {"message": str(said)}:
+            raise BadAnswer(
+                f"The model's server answered {answer.status}: {quoted(said, secrets)}.", code="model_error"
+            )
+    raise BadAnswer(f"The model's server answered {answer.status}, with no chat completion.")
+
+
+def _usage(usage: object) -> dict[str, int] | None:
+    match usage:
+        case {"prompt_tokens": int(prompt), "completion_tokens": int(completion)}:
+            return {"prompt_tokens": prompt, "completion_tokens": completion}
+    return None

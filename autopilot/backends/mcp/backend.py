@@ -1,0 +1,130 @@
+"""The backend of `tool.mcp` capabilities."""
+
+import hashlib
+import json
+import logging
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets
+from autopilot.access.secrets import secret_value
+from autopilot.backends.endpoint import Endpoint, masked
+from autopilot.backends.inputs import checked_input
+from autopilot.backends.mcp.channel import cause_of
+from autopilot.backends.mcp.http import POST_HEADERS
+from autopilot.backends.mcp.pins import Pin, is_stopped, stop
+from autopilot.backends.mcp.pool import pool
+from autopilot.backends.outputs import output_of
+from autopilot.errors import CallFailed, NotSent
+from autopilot.models import Revision, WaitingFor
+from autopilot.net.dialling import Deadline
+
+if TYPE_CHECKING:
+    from autopilot.backends.mcp.session import Session
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class PreparedCall:
+    revision: Revision
+    pin: Pin
+    arguments: dict[str, Any]
+
+
+class McpBackend:
+    def readiness(self, revision: Revision) -> Readiness:
+        pin = Pin.of(revision)
+        readiness = readiness_by_secrets(pin.server.transport.secret_names)
+        if not is_stopped(revision):
+            return readiness
+        problem = (
+            f"{pin.tool} is stopped: its server has changed or dropped it. "
+            f"Review it with `bnw provider add-mcp {pin.service}`."
+        )
+        return replace(readiness, waiting_for=WaitingFor.REVIEW, problem=problem)
+
+    def prepare(self, revision: Revision, tool_input: object) -> PreparedCall:
+        return PreparedCall(revision, Pin.of(revision), checked_input(revision, tool_input))
+
+    def preview(self, prepared: PreparedCall) -> Preview:
+        params = {"name": prepared.pin.tool, "arguments": prepared.arguments}
+        body = json.dumps({"method": "tools/call", "params": params}, ensure_ascii=False)
+        way = prepared.pin.server.transport
+        if isinstance(way, Endpoint):
+            return Preview("POST", way.address(masked), way.header_fields(masked) | POST_HEADERS, body)
+        variables = {name: masked(secret) for name, secret in way.secret_env.items()}
+        return Preview("STDIO", shlex.join(way.command), variables, body)
+
+    def renew(self, revision: Revision) -> None:
+        """A key needs no renewal."""
+
+    def send(self, prepared: PreparedCall, timeout: float) -> Output:
+        server = prepared.pin.server
+        secrets = {name: secret_value(name) for name in server.transport.secret_names}
+        try:
+            return output_of(_call(prepared, secrets, timeout), secrets.values())
+        except CallFailed as failure:
+            message = server.endpoint.withheld_from(failure.message) if server.endpoint else failure.message
+            raise type(failure)(message, code=failure.code) from None
+
+
+def _call(prepared: PreparedCall, secrets: Mapping[str, str], timeout: float) -> dict[str, Any]:
+    from autopilot.backends.mcp.session import ServerError
+
+    deadline, pin = Deadline(timeout), prepared.pin
+    # With the secrets in it, a process that holds a replaced one is not used again.
+    key = hashlib.sha256(json.dumps([pin.service, asdict(pin.server), secrets]).encode()).hexdigest()
+    session = _kept_session(key, pin, secrets, deadline) or _new_session(prepared, secrets, deadline)
+    in_order = False
+    try:
+        result = session.call(pin.tool, prepared.arguments, deadline)
+        in_order = True
+        return result
+    except ServerError:
+        in_order = True
+        raise
+    finally:
+        pool.keep(key, session, (pin.server.keep_alive or 0) if in_order else 0)
+
+
+def _kept_session(key: str, pin: Pin, secrets: Mapping[str, str], deadline: Deadline) -> "Session | None":
+    """One that has died, expired or runs the server's old code is no verdict: a new one decides."""
+    session = pool.take(key)
+    if session is None:
+        return None
+    try:
+        if _holds_pin(session, pin, secrets, deadline):
+            return session
+    except CallFailed:
+        pass
+    session.close()
+    return None
+
+
+def _new_session(prepared: PreparedCall, secrets: Mapping[str, str], deadline: Deadline) -> "Session":
+    from autopilot.backends.mcp.session import Session
+
+    pin = prepared.pin
+    session = Session(pin.server, secrets)
+    try:
+        if _holds_pin(session, pin, secrets, deadline):
+            return session
+    except CallFailed as failure:
+        session.close()
+        # This process has seen no caller's input, so its words can hold none.
+        if said := session.channel.last_words():
+            logger.warning("The MCP server %s failed to start. It wrote: %s", pin.service, said)
+        raise NotSent(f"{cause_of(failure)} The tool was not called.") from None
+    session.close()
+    stop(prepared.revision)
+    raise NotSent(
+        "The server has changed or dropped this tool, so it needs the provider's review. It was not called."
+    )
+
+
+def _holds_pin(session: "Session", pin: Pin, secrets: Mapping[str, str], deadline: Deadline) -> bool:
+    definition = session.tools(deadline).get(pin.tool)
+    return definition is not None and definition.redacted(secrets.values()).fingerprint == pin.fingerprint

@@ -1,0 +1,111 @@
+"""Asking a server for its tools, and comparing them with those that are shared."""
+
+import json
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from autopilot.access.audit import COMMAND_LINE
+from autopilot.access.secrets import secret_value
+from autopilot.backends.mcp.catalog import Definition
+from autopilot.backends.mcp.channel import cause_of
+from autopilot.backends.mcp.pins import Pin, is_stopped
+from autopilot.backends.mcp.server import KIND, McpServer
+from autopilot.backends.publishing import kept_settings, shared_under
+from autopilot.errors import CallFailed, Forbidden
+from autopilot.models import Capability
+from autopilot.net import redact
+from autopilot.net.dialling import Deadline
+
+LIST_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class ListedTool:
+    name: str
+    definition: Definition | None  # None once the server has dropped it.
+    capability: Capability | None
+    fault: str = ""  # Why it cannot be shared.
+
+    @property
+    def status(self) -> str:
+        """available, shared, changed, gone, or stopped: it was changed or gone, and is now as it was."""
+        if self.capability is None:
+            return "available"
+        if self.definition is None:
+            return "gone"
+        if self.definition.fingerprint != Pin.of(self.capability.revision).fingerprint:
+            return "changed"
+        return "stopped" if is_stopped(self.capability.revision) else "shared"
+
+    def as_json(self) -> dict[str, Any]:
+        now, shared = self.definition, self.capability
+        return {
+            "name": self.name,
+            "status": self.status,
+            "summary": now.summary if now else None,
+            "description": now.description if now else None,
+            "input_schema": now.schema if now and not self.fault else None,
+            "fingerprint": now.fingerprint if now else None,
+            "claimed_letter": now.claimed_letter if now else None,
+            "shareable": now is not None and not self.fault,
+            "reason": self.fault or None,
+            "shared": shared
+            and {
+                "id": shared.id,
+                "tool": shared.tool,
+                "letter": shared.revision.letter,
+                "description": shared.revision.description,
+                "input_schema": json.loads(shared.revision.input_schema),
+            },
+        }
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    server: McpServer
+    tools: dict[str, ListedTool]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"name": self.name, "tools": [tool.as_json() for tool in self.tools.values()]}
+
+
+def kept_server(name: str) -> McpServer | None:
+    stored = kept_settings(name, KIND)
+    return McpServer.load(stored) if stored else None
+
+
+def list_mcp_tools(
+    name: str, server: McpServer, *, by: str, drop: Collection[str] = (), timeout: float = LIST_SECONDS
+) -> Listing:
+    """Connects to the server, or starts it, and changes nothing. `server` is laid over what `name` has."""
+    kept = kept_server(name)
+    # A token or a browser session that could start a program would be worth a shell.
+    if by != COMMAND_LINE and (server.program or (kept and kept.program)):
+        raise Forbidden("A server that is started by a command is managed from the command line alone.")
+    server = server.laid_over(kept, drop)
+    secrets = {each: secret_value(each) for each in server.transport.secret_names}
+    shared = shared_under(name)
+    tools = {}
+    for definition in _definitions(server, secrets, timeout):
+        shown = redact(definition.name, secrets.values())
+        tools[shown] = ListedTool(shown, definition, shared.get(shown), definition.fault(secrets.values()))
+    gone = {each: ListedTool(each, None, shared[each]) for each in shared if each not in tools}
+    return Listing(name, server, tools | gone)
+
+
+def _definitions(server: McpServer, secrets: dict[str, str], timeout: float) -> list[Definition]:
+    from autopilot.backends.mcp.session import Session
+
+    session = Session(server, secrets)
+    try:
+        with closing(session):
+            return [each.redacted(secrets.values()) for each in session.tools(Deadline(timeout)).values()]
+    except CallFailed as failure:
+        said = session.channel.last_words()
+        raise CallFailed(
+            f"The server's tools could not be listed. {cause_of(failure)}" + (said and f" It wrote:\n{said}"),
+            code="credentials_refused" if failure.code == "credentials_refused" else "server_failed",
+        ) from None
