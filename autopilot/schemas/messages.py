@@ -25,6 +25,7 @@ _RULES = {
     "maxItems": "must have at most {} items",
     "minProperties": "must have at least {} fields",
     "maxProperties": "must have at most {} fields",
+    "unevaluatedItems": "has more items than are allowed",
     "uniqueItems": "must not repeat an item",
     "pattern": "must match {}",
     "anyOf": "fits none of the allowed forms",

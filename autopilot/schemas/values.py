@@ -7,7 +7,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from autopilot.errors import Invalid
-from rwx.openapi.json_text import explain, load_json
+from rwx.openapi.json_text import (
+    RepeatedKey,
+    explain,
+    load_json,
+    place_of_excess_nesting,
+    place_of_repeated_key,
+)
 
 MAX_NESTING = 64
 _MAX_INTEGER = 10**309
@@ -19,9 +25,9 @@ def read_json(data: bytes | str, *, what: str) -> object:
     subject = _sentence_start(what)
     try:
         text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
-        value = load_json(
-            text.removeprefix("\ufeff"), object_pairs_hook=lambda pairs: _object(pairs, subject)
-        )
+        text = text.removeprefix("\ufeff")
+        value = load_json(text, object_pairs_hook=_object)
+        _check(value, [], subject)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Invalid(
@@ -29,17 +35,23 @@ def read_json(data: bytes | str, *, what: str) -> object:
         ) from None
     except json.JSONDecodeError as error:
         raise Invalid(f"{subject} is {explain(error)}.") from None
+    except RepeatedKey as repeat:
+        place = place_of_repeated_key(text, repeat.key)
+        raise Invalid(f'{subject} repeats the key "{_printable(repeat.key)}"{place}.') from None
     except RecursionError:
-        raise _too_deep(subject) from None
+        raise _too_deep(subject, place_of_excess_nesting(text, MAX_NESTING)) from None
     except ValueError:
         raise Invalid(f"{subject} holds a number that is too large.") from None
-    check_json(value, what=what)
     return value
 
 
 def check_json(value: object, *, what: str) -> None:
     """Holds a value that was parsed elsewhere to the limits of `read_json`."""
-    _check(value, [], _sentence_start(what))
+    subject = _sentence_start(what)
+    try:
+        _check(value, [], subject)
+    except RecursionError:
+        raise _too_deep(subject) from None
 
 
 def field_name(path: Iterable[str | int]) -> str:
@@ -54,7 +66,7 @@ def _check(value: object, path: list[str | int], subject: str) -> None:
             raise Invalid(f"{subject} holds {fault}{f' at {field_name(path)}' if path else ''}.")
         return
     if len(path) >= MAX_NESTING:
-        raise _too_deep(subject)
+        raise RecursionError  # as `json` does further down
     if isinstance(value, dict) and any(not isinstance(key, str) or _fault(key) for key in value):
         raise Invalid(f"{subject} holds a key that is not Unicode text.")
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -73,11 +85,11 @@ def _fault(value: object) -> str | None:
     return None if value is None else f"a {type(value).__name__}, which is no JSON value"
 
 
-def _object(pairs: list[tuple[str, Any]], subject: str) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:
-            raise Invalid(f'{subject} repeats the key "{_printable(key)}".')
+            raise RepeatedKey(key)
         members[key] = value
     return members
 
@@ -91,5 +103,5 @@ def _sentence_start(what: str) -> str:
     return what[0].upper() + what[1:] if what.startswith(("the ", "a ", "an ")) else what
 
 
-def _too_deep(subject: str) -> Invalid:
-    return Invalid(f"{subject} is nested more than {MAX_NESTING} levels deep.")
+def _too_deep(subject: str, place: str = "") -> Invalid:
+    return Invalid(f"{subject} is nested more than {MAX_NESTING} levels deep{place}.")

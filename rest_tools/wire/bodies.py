@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
-from urllib.parse import unquote_plus
+from urllib.parse import quote, unquote, unquote_plus
 
 from rest_tools.wire import media
 from rest_tools.wire.errors import NotShareable, Unsendable, refusing
@@ -16,6 +16,7 @@ from rest_tools.wire.urls import urlencoded
 from rwx.openapi import Body, Content, Document, Operation
 
 _ANY_OBJECT = {"type": "object"}
+_ESCAPED_NON_ASCII = re.compile("(?:%[89A-F][0-9A-F])+")
 _TEXT_SUFFIXES = ("xml", "yaml", "ndjson", "jsonl", "json-seq", "graphql", "sql", "javascript")
 
 
@@ -36,8 +37,11 @@ class BodyWriter:
         self._content, self._kind = _choose(self._shapes, body)
         self._media_type = _concrete(self._content.media_type, self._kind)
         if self._kind is Kind.MULTIPART and document.openapi == (3, 0):
-            # Styles came to multipart with 3.1.
-            unstyled = {name: replace(how, style=None) for name, how in self._content.encoding.items()}
+            # Styles came to multipart with 3.1. Before that only deepObject is meant, as by Stripe.
+            unstyled = {
+                name: how if how.style == "deepObject" else replace(how, style=None)
+                for name, how in self._content.encoding.items()
+            }
             self._content = replace(self._content, encoding=unstyled)
         is_form = self._kind in (Kind.URLENCODED, Kind.MULTIPART)
         self._form = form_for(self._shapes, self._content) if is_form else None
@@ -60,7 +64,9 @@ class BodyWriter:
                 raise Unsendable("is a form, and must be an object")
             if self._kind is Kind.MULTIPART:
                 return self._form.multipart(value, self._media_type, settled)
-            return self._media_type, urlencoded(self._form.pairs(value, "body", settled)).encode()
+            return self._media_type, _in_charset(
+                urlencoded(self._form.pairs(value, "body", settled)), self._media_type
+            )
 
     def _file(self, file: media.File) -> tuple[str, bytes]:
         if file.content_type is None:
@@ -104,6 +110,12 @@ def form_for(shapes: Shapes, content: Content) -> Form:
             raise NotShareable(f"the form field {name} has the style {how.style}, which a form cannot take")
     fields = shapes.properties(content.schema)
     return Form(content.encoding, {name: _is_object(shapes, field) for name, field in fields.items()})
+
+
+def _in_charset(form: str, media_type: str) -> bytes:
+    if "charset" in media_type.lower() and "utf-8" not in media_type.lower():
+        form = _ESCAPED_NON_ASCII.sub(lambda run: quote(media.encoded(unquote(run[0]), media_type), ""), form)
+    return form.encode()
 
 
 def _is_object(shapes: Shapes, field: Any) -> bool:

@@ -39,6 +39,7 @@ def _outline(document: Document, operation: Operation) -> dict[str, Any]:
         "summary": operation.summary,
         "description": operation.description,
         "deprecated": operation.deprecated,
+        "media types of its answers": list(operation.produces),
         "problem": operation.problem,
     }
     for parameter in operation.parameters:

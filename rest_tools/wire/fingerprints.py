@@ -11,18 +11,29 @@ from typing import Any
 
 from rwx.openapi import BrokenReference, Document, Operation
 
-# Responses are left out, as the node passes on whatever comes.
+# Of responses only the media types count, which choose the Accept: the node passes on whatever comes.
 _OWN_FIELDS = ("operationId", "summary", "description", "deprecated", "parameters", "requestBody")
 _INHERITED_FIELDS = ("servers", "schemes", "host", "basePath", "consumes", "security")
+_WRITTEN_FIELDS = frozenset({*_OWN_FIELDS, *_INHERITED_FIELDS, "pathParameters"})
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_Summary = tuple[str, set[str]]  # a value's digest, and the references in it
 _digests: weakref.WeakKeyDictionary[Document, dict[str, str]] = weakref.WeakKeyDictionary()
+# Many operations can share one large field. The document holds each, so no id is used again.
+_summaries: weakref.WeakKeyDictionary[Document, dict[int, _Summary]] = weakref.WeakKeyDictionary()
 
 
 def fingerprint(document: Document, operation: Operation) -> str:
     source = pinned_source(document, operation)
-    known = _digests.setdefault(document, {})
-    references = sorted(_references(source))
+    summaries, known = _summaries.setdefault(document, {}), _digests.setdefault(document, {})
+    referred: set[str] = set()
+    for name in _WRITTEN_FIELDS & source.keys():
+        value = source[name]
+        if id(value) not in summaries:
+            summaries[id(value)] = _digest(value), _references(value)
+        source[name], found = summaries[id(value)]
+        referred |= found
+    references = sorted(referred | _references(source))
     for reference in references:
         if reference not in known:
             _digest_all_from(document, reference, known)
@@ -41,6 +52,7 @@ def pinned_source(document: Document, operation: Operation) -> dict[str, Any]:
     return source | {
         "openapi": list(document.openapi),
         "operation": operation.key,
+        "produces": operation.produces,
         "pathParameters": operation.path_item.get("parameters"),
         "securitySchemes": {name: schemes.get(name) for name in used} if isinstance(schemes, dict) else {},
     }

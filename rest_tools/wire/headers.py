@@ -3,7 +3,7 @@
 from typing import Any
 
 from rest_tools.wire.errors import Unsendable
-from rest_tools.wire.media import is_json, is_token, json_text, plain_text
+from rest_tools.wire.media import JSON, essence, is_json, is_media_type, is_token, json_text, plain_text
 from rest_tools.wire.styles import escape_nothing, expand
 from rest_tools.wire.taken_names import METHOD_OVERRIDES
 from rwx.openapi import Parameter
@@ -30,6 +30,14 @@ def is_set_by_node(name: str) -> bool:
 def is_forbidden(name: str) -> bool:
     folded = canonical(name)
     return folded in _FORBIDDEN or folded.startswith(("proxy-", "x-forwarded-")) or not is_token(name)
+
+
+def json_to_ask_for(produces: tuple[str, ...]) -> str | None:
+    """An Accept, where the API can answer in JSON or otherwise. Left to choose, many pick XML."""
+    offered = [kind for kind in produces if is_media_type(kind) and "*" not in kind]
+    if all(map(is_json, offered)):
+        return None
+    return min(filter(is_json, offered), key=lambda kind: essence(kind) != JSON, default=None)
 
 
 def header_value(parameter: Parameter, value: Any) -> str:

@@ -5,8 +5,31 @@ from typing import Any
 from rwx.openapi.errors import DocumentError
 
 
+class _Spelled:
+    spelling: str
+
+
+class _SpelledInteger(_Spelled, int):
+    pass
+
+
+class _SpelledFloat(_Spelled, float):
+    pass
+
+
+def spelled(number: float, spelling: str) -> float:
+    """A number that remembers how it was written: where text is meant, 08 is not 8 and 1.10 is not 1.1."""
+    if spelling == str(number):
+        return number
+    kept = _SpelledInteger(number) if isinstance(number, int) else _SpelledFloat(number)
+    kept.spelling = spelling
+    return kept
+
+
 def text(value: Any) -> str:
     """Text, or a number that YAML read from unquoted text. Anything else is empty."""
+    if isinstance(value, _Spelled):
+        return value.spelling
     return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
 
 

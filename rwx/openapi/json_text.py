@@ -4,7 +4,19 @@ import json
 import re
 from typing import Any
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\n]*|/\*.*?(?:\*/|\Z))', re.DOTALL)
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|({_COMMENT})", re.DOTALL)
+# Each match skips to the next bracket, or the next bracket or key, so that Python sees few of them.
+_BRACKET = re.compile(rf'(?:[^"/\[\]{{}}]++|{_STRING}|{_COMMENT}|/)*+(.?)', re.DOTALL)
+_BRACE_OR_KEY = re.compile(rf'(?:[^"/{{}}]++|(?>{_STRING})(?!\s*+:)|{_COMMENT}|/)*+({_STRING}|.?)', re.DOTALL)
+
+
+class RepeatedKey(Exception):
+    """For an `object_pairs_hook` to raise."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
 
 
 def load_json(text: str, **options: Any) -> Any:
@@ -19,6 +31,45 @@ def load_json(text: str, **options: Any) -> Any:
 
 def explain(error: json.JSONDecodeError) -> str:
     return f"not valid JSON at line {error.lineno}, column {error.colno}: {_cause(error)}"
+
+
+def place_of_excess_nesting(text: str, limit: int) -> str:
+    """For the end of a message. `json` gives a place only for faults of syntax."""
+    depth = 0
+    for match in _BRACKET.finditer(text):
+        depth += 1 if match[1] in ("[", "{") else -1
+        if depth > limit:
+            return _at(text, match.start(1))
+    return ""
+
+
+def place_of_repeated_key(text: str, key: str) -> str:
+    has_key = [False]  # for each open object
+    for match in _BRACE_OR_KEY.finditer(text):
+        token = match[1]
+        if token == "{":
+            has_key.append(False)
+        elif token == "}":
+            has_key.pop()
+            if not has_key:
+                break
+        elif token and _unquoted(token) == key:
+            if has_key[-1]:
+                return _at(text, match.start(1))
+            has_key[-1] = True
+    return ""
+
+
+def _unquoted(token: str) -> str | None:
+    try:
+        return str(json.loads(token, strict=False)) if "\\" in token else token[1:-1]
+    except ValueError:
+        return None
+
+
+def _at(text: str, index: int) -> str:
+    line, column = text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index)
+    return f" at line {line}, column {column}"
 
 
 def _blank_comment(match: re.Match[str]) -> str:

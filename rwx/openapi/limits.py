@@ -5,7 +5,7 @@ MAX_NESTING = 200
 MAX_ALIASED_VALUES = 1_000_000
 MAX_OPERATIONS = 100_000
 MAX_INPUTS = 1_000_000
-"""Parameters, media types and encodings of all operations together, counting each use of a shared one."""
+"""Parameters, media types, encodings, servers and security rules of all operations, counting each use."""
 
 
 def too_large(when: str = "") -> DocumentError:
@@ -13,7 +13,7 @@ def too_large(when: str = "") -> DocumentError:
     return DocumentError(f"The document is too large{when}: the limit is {limit} MiB.", code="too_large")
 
 
-def too_deep(where: str = "") -> DocumentError:
+def too_deep(where: str) -> DocumentError:
     return DocumentError(
         f"The document is nested too deeply{where}: the limit on nesting is {MAX_NESTING} levels.",
         code="too_deep",

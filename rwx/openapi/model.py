@@ -62,6 +62,7 @@ class Operation:
     security: tuple[Requirement, ...] = ()  # alternatives
     parameters: tuple[Parameter, ...] = ()
     body: Body | None = None
+    produces: tuple[str, ...] = ()  # the media types of its successful answers
     problem: str | None = None  # why its parameters and body could not be read
     source: dict[str, Any] = field(default_factory=dict, repr=False)
     path_item: dict[str, Any] = field(default_factory=dict, repr=False)

@@ -1,10 +1,11 @@
 """Walks `paths`. Whatever is wrong with one operation becomes its `problem` and harms no other."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rwx.openapi.errors import DocumentError
+from rwx.openapi.errors import BrokenReference, DocumentError
 from rwx.openapi.fields import flag, mapping, required_mapping, sequence, text, texts
 from rwx.openapi.inputs import declared_parameters, read_body, read_parameter
 from rwx.openapi.limits import MAX_INPUTS, MAX_OPERATIONS
@@ -15,6 +16,7 @@ from rwx.openapi.servers import openapi_servers, swagger_servers
 from rwx.openapi.swagger import read_swagger_inputs
 
 METHODS = frozenset({"GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY"})
+_SUCCESSES = ("200", "201", "202", "2XX")
 
 
 class OperationReader:
@@ -59,6 +61,7 @@ class OperationReader:
             elif path in self.unread_paths:
                 operation = replace(operation, problem=self.unread_paths[path])
             self.operations[operation.key] = operation
+            self._inputs_read += len(operation.servers) + len(operation.security)
             self._check_size()
 
     def _check_size(self) -> None:
@@ -66,7 +69,7 @@ class OperationReader:
         if len(self.operations) > MAX_OPERATIONS or self._inputs_read > MAX_INPUTS:
             raise DocumentError(
                 f"The document is too large: the limit is {MAX_OPERATIONS:,} operations, "
-                f"with {MAX_INPUTS:,} parameters and media types among them.",
+                f"with {MAX_INPUTS:,} parameters, media types, servers and security rules among them.",
                 code="too_large",
             )
 
@@ -94,11 +97,24 @@ class OperationReader:
             security=read_requirements(source["security"]) if "security" in source else self._security,
             parameters=parameters,
             body=body,
+            produces=self._produces(source),
             problem=problem,
             source=source,
             path_item=item,
             inline=inline,
         )
+
+    def _produces(self, source: dict[str, Any]) -> tuple[str, ...]:
+        if self._swagger:
+            found = list(texts(source.get("produces", self._raw.get("produces"))))
+        else:
+            found = []
+            responses = mapping(source.get("responses"))
+            for status in _SUCCESSES:
+                with suppress(BrokenReference):  # It costs nothing: answers are passed on unchecked.
+                    found += mapping(mapping(self._references.resolve(responses.get(status))).get("content"))
+        self._inputs_read += len(found)
+        return tuple(dict.fromkeys(found))
 
     def _inputs(
         self, item: dict[str, Any], source: dict[str, Any]

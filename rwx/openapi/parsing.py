@@ -8,7 +8,13 @@ import zlib
 from typing import Any
 
 from rwx.openapi.errors import DocumentError, not_openapi
-from rwx.openapi.json_text import explain, load_json
+from rwx.openapi.json_text import (
+    RepeatedKey,
+    explain,
+    load_json,
+    place_of_excess_nesting,
+    place_of_repeated_key,
+)
 from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep, too_large
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -73,11 +79,17 @@ def _read_json(text: str) -> Any:
         value = load_json(text, object_pairs_hook=_object, strict=False)
     except json.JSONDecodeError as error:
         raise DocumentError(f"The document is {explain(error)}.") from None
+    except RepeatedKey as repeat:
+        raise DocumentError(
+            f"The document repeats the key {repeat.key[:80]!r}{place_of_repeated_key(text, repeat.key)}, "
+            "in one object and with another value."
+        ) from None
     except RecursionError:
-        raise too_deep() from None
+        raise too_deep(place_of_excess_nesting(text, MAX_NESTING)) from None
     except ValueError:
         raise DocumentError("The document holds a number with too many digits.") from None
-    _check_nesting(value)
+    if _is_too_deep(value):
+        raise too_deep(place_of_excess_nesting(text, MAX_NESTING))
     return value
 
 
@@ -86,13 +98,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(members) < len(pairs):
         for key, value in pairs:
             if members[key] is not value and members[key] != value:
-                raise DocumentError(
-                    f"The document repeats the key {key[:80]!r} in one object, with different values."
-                )
+                raise RepeatedKey(key)
     return members
 
 
-def _check_nesting(value: Any) -> None:
+def _is_too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_NESTING):
         level = [
@@ -102,5 +112,5 @@ def _check_nesting(value: Any) -> None:
             if type(child) is dict or type(child) is list
         ]
         if not level:
-            return
-    raise too_deep()
+            return False
+    return True

@@ -1,10 +1,12 @@
 """Follows `$ref`s inside one document. Nothing is ever fetched."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
 from rwx.openapi.errors import BrokenReference
+from rwx.openapi.fields import mapping
 
 MAX_CHAIN = 64
 
@@ -44,6 +46,8 @@ class References:
         try:
             if fragment and not fragment.startswith("/"):
                 return self._named[f"#{fragment}"]
+            if fragment.startswith("/$defs/") and node is self._raw and "$defs" not in node:
+                node = {"$defs": self._definitions}
             for token in fragment.split("/")[1:]:
                 key = token.replace("~1", "/").replace("~0", "~")
                 node = node[int(key)] if isinstance(node, list) and key.isdecimal() else node[key]
@@ -54,15 +58,30 @@ class References:
     @cached_property
     def _named(self) -> dict[str, Any]:
         """Schemas that name themselves with `$id` or `$anchor`."""
-        named: dict[str, Any] = {}
+        return {
+            prefix + node[keyword]: node
+            for node in self._objects()
+            for keyword, prefix in (("$id", ""), ("$anchor", "#"), ("$dynamicAnchor", "#"))
+            if isinstance(node.get(keyword), str)
+        }
+
+    @cached_property
+    def _definitions(self) -> dict[str, Any]:
+        """A schema pasted in whole still says #/$defs/Name. That is followed if it has one meaning."""
+        found: dict[str, Any] = {}
+        ambiguous = set()
+        for node in self._objects():
+            for name, schema in mapping(node.get("$defs")).items():
+                if found.setdefault(name, schema) != schema:
+                    ambiguous.add(name)
+        return {name: schema for name, schema in found.items() if name not in ambiguous}
+
+    def _objects(self) -> Iterator[dict[str, Any]]:
         pending: list[Any] = [self._raw]
         while pending:
             node = pending.pop()
             if isinstance(node, dict):
-                for keyword, prefix in (("$id", ""), ("$anchor", "#"), ("$dynamicAnchor", "#")):
-                    if isinstance(node.get(keyword), str):
-                        named[prefix + node[keyword]] = node
+                yield node
                 pending.extend(node.values())
             elif isinstance(node, list):
                 pending.extend(node)
-        return named

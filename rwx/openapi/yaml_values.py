@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from rwx.openapi.errors import DocumentError
+from rwx.openapi.fields import spelled
 from rwx.openapi.limits import MAX_ALIASED_VALUES, MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep
 
 _WORDS: dict[str, Any] = {
@@ -26,6 +27,7 @@ _NUMBER = re.compile(
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 _MERGE_KEY = "<<"
+_NO_BREAK_SPACE = "\xa0"  # as in text copied from a web page
 _IDLE_TABS = re.compile(r"^(?:[ \t]*+(?=#|$)| *+-[ \t]++)", re.MULTILINE)
 
 
@@ -40,13 +42,18 @@ class _Node:
     text: str | None = None  # of a scalar, for use as a key
     anchor: str | None = None
     key: str | None = None  # of an open mapping: the key that waits for its value
+    inherited: dict[str, Any] | None = None  # of an open mapping: what `<<: *anchor` merges in
 
 
 def read_yaml(text: str) -> Any:
-    builder = _Builder()
     try:
-        for event in yaml.parse(_without_idle_tabs(text), Loader=yaml.CBaseLoader):
-            builder.take(event)
+        try:
+            return _build(text)
+        except yaml.scanner.ScannerError:
+            # Only now, as it also changes tabs inside blocks of text.
+            if (spaced := _without_idle_tabs(text)) == text:
+                raise
+            return _build(spaced)
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # Its scanner runs ahead of the events.
             raise too_deep(_at(error.problem_mark)) from None
@@ -55,6 +62,12 @@ def read_yaml(text: str) -> Any:
         before = text.encode()[: error.position].decode(errors="ignore")
         mark = yaml.Mark("", 0, before.count("\n"), len(before) - before.rfind("\n") - 1, None, 0)
         raise _invalid(mark, error.reason) from None
+
+
+def _build(text: str) -> Any:
+    builder = _Builder()
+    for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+        builder.take(event)
     return builder.root
 
 
@@ -84,8 +97,8 @@ class _Builder:
             )
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             node = self._open.pop()
-            if kind is yaml.MappingEndEvent and _MERGE_KEY in node.value:
-                node.value = _merged(node.value)
+            if node.inherited:
+                node.value = node.inherited | node.value
             self._add(node, event)
         elif kind is yaml.AliasEvent:
             self._add(self._aliased(event), event)
@@ -122,11 +135,11 @@ class _Builder:
         elif parent.key is None:
             if node.text is None:
                 raise _invalid(event.start_mark, "a key must be text; put quotes round one with { or [")
+            if node.text.startswith(_NO_BREAK_SPACE) and not getattr(event, "style", None):
+                raise _invalid(event.start_mark, "YAML is indented with spaces, and this is a no-break space")
             parent.key = node.text
         else:
-            earlier = parent.value.setdefault(parent.key, node.value)
-            if earlier is not node.value and earlier != node.value:
-                parent.value[parent.key] = _repeated(parent.key, earlier, node.value, event)
+            _set_member(parent, parent.key, node.value, event)
             parent.key = None
 
     def _set_root(self, value: Any, event: Any) -> None:
@@ -146,27 +159,19 @@ def _scalar(event: Any) -> Any:
     number = _NUMBER.fullmatch(text)
     if number is None:
         return text
-    if number["decimal"]:
-        return int(text)
-    return int(text, 0) if number["based"] else float(text)
+    value = int(text) if number["decimal"] else int(text, 0) if number["based"] else float(text)
+    return spelled(value, text)
 
 
-def _repeated(key: str, earlier: Any, later: Any, event: Any) -> list[Any]:
-    if key != _MERGE_KEY:
+def _set_member(parent: _Node, key: str, value: Any, event: Any) -> None:
+    if key == _MERGE_KEY and all(isinstance(source, dict) for source in _listed(value)):
+        parent.inherited = parent.inherited or {}
+        for source in _listed(value):  # Earlier sources win.
+            parent.inherited |= {name: source[name] for name in source if name not in parent.inherited}
+        return
+    earlier = parent.value.setdefault(key, value)
+    if earlier is not value and earlier != value:
         raise _invalid(event.start_mark, f"the key {key[:80]!r} is repeated with another value, ending here")
-    return [*_listed(earlier), *_listed(later)]
-
-
-def _merged(mapping: dict[str, Any]) -> dict[str, Any]:
-    """Applies `<<: *anchor`: the mapping's own keys win, then those of earlier sources."""
-    sources = _listed(mapping[_MERGE_KEY])
-    if not all(isinstance(source, dict) for source in sources):
-        return mapping
-    merged: dict[str, Any] = {}
-    for source in sources:
-        merged |= {key: value for key, value in source.items() if key not in merged}
-    del mapping[_MERGE_KEY]
-    return merged | mapping
 
 
 def _listed(value: Any) -> list[Any]:
@@ -179,6 +184,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
         return "YAML is indented with spaces, and this is a tab"
     if mark is not None and text.startswith("```", mark.index):
         return "take away the ``` lines round it"
+    if mark is not None and (index := text.rfind(f":{_NO_BREAK_SPACE}", 0, mark.index)) >= 0:
+        line = text.count("\n", 0, index)
+        if line >= mark.line - 1:
+            return f"the colon in line {line + 1} is followed by a no-break space, not a plain one"
     if error.context and error.context_mark is not None:
         return f"{error.problem} ({error.context} from line {error.context_mark.line + 1})"
     return str(error.problem)

@@ -45,7 +45,8 @@ def input_schema(document: Document, fields: Sequence[Field]) -> Schema:
         _converters[document] = [Converter(shapes_of(document), detail) for detail in Detail]
     for converter in _converters[document]:
         roots = [converter.link("field", field.schema, Context(field.place)) for field in fields]
-        fragments = _reachable(converter, roots)
+        attempt = (*roots, *((field.name, field.required, field.description) for field in fields))
+        fragments = None if attempt in converter.too_large else _reachable(converter, roots)
         if fragments is None:
             continue
         schema = _Assembly(fragments, roots, converter.detail).join(fields)
@@ -54,6 +55,7 @@ def input_schema(document: Document, fields: Sequence[Field]) -> Schema:
             or size_of(schema := share_repeats(schema)) <= MAX_SCHEMA_BYTES
         ):
             return schema
+        converter.too_large.add(attempt)
     raise NotShareable(
         f"its input schema is over {MAX_SCHEMA_BYTES // 1024} KiB, even without descriptions and examples"
     )

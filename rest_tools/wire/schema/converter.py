@@ -82,6 +82,7 @@ class _Position(NamedTuple):
 class Converter:
     def __init__(self, shapes: Shapes, detail: Detail) -> None:
         self.detail = detail
+        self.too_large: set[object] = set()  # sets of fields that did not fit at this detail
         self._shapes = shapes
         self._links: dict[tuple[str, int, Context], Link] = {}
         self._fragments: dict[Link, Fragment] = {}
@@ -114,7 +115,7 @@ class Converter:
         for keyword in ("$dynamicRef", "$ref"):
             if keyword in node:
                 schema["$ref"] = self._reference(node[keyword], at)
-        if "array" in schema.get("type", ()):
+        if "array" in schema.get("type", ()) and "unevaluatedItems" not in schema:
             _complete_array(schema)
         nullable = node.get("nullable") is True or node.get("x-nullable") is True
         return _or_null(schema) if nullable and not self._shapes.is_2020 else schema

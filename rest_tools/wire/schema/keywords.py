@@ -9,6 +9,7 @@ from typing import Any
 from autopilot.errors import Invalid
 from autopilot.schemas import check_json, pattern_keyword
 from rest_tools.wire.schema.tree import Schema, compact
+from rwx.openapi import fields
 
 
 class Detail(IntEnum):
@@ -25,11 +26,12 @@ _TYPES = {
     **{name: name for name in ("string", "number", "integer", "boolean", "array", "object", "null")},
     "file": "string",
 }
-_PYTHON_TYPES = {"string": (str,), "integer": (int, float), "number": (int, float), "boolean": (bool,)}
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and math.isfinite(value))
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int) and not isinstance(value, bool)
 
 
 def _is_count(value: Any) -> bool:
@@ -58,6 +60,12 @@ def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(map(_is_text, value)) and len(set(value)) == len(value)
 
 
+_IS_OF_TYPE: dict[str, Callable[[Any], bool]] = {
+    "string": _is_text,
+    "integer": _is_number,
+    "number": _is_number,
+    "boolean": lambda value: isinstance(value, bool),
+}
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = tuple(
     end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")
@@ -132,16 +140,16 @@ def _choices(declared: Any, kind: str | list[str] | None) -> list[Any]:
     if not isinstance(declared, list):
         return []
     choices = [choice for choice in declared if _is_json(choice)]
-    if not isinstance(kind, str) or kind not in _PYTHON_TYPES:
+    if not isinstance(kind, str) or kind not in _IS_OF_TYPE:
         return choices
     return [_as_type(choice, kind) for choice in choices]
 
 
 def _as_type(choice: Any, kind: str) -> Any:
-    if choice is None or type(choice) in _PYTHON_TYPES[kind]:
+    if choice is None or _IS_OF_TYPE[kind](choice):
         return choice
     if kind == "string":
-        return compact(choice)
+        return fields.text(choice) or compact(choice)
     try:
         converted = json.loads(choice)
     except (TypeError, ValueError, RecursionError):

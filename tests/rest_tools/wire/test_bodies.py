@@ -81,7 +81,24 @@ def test_stripes_nested_forms():
     assert unquote(data) == "customer=c&items[0][price]=p&items[0][metadata][a]=b"
     charges = compile_operation(stripe, stripe.operation("GET /v1/charges"))
     request = charges.build(SERVER, {"created": {"gte": 1}, "expand": ["data"]})
-    assert (unquote(request.url), request.body) == (f"{SERVER}/v1/charges?created[gte]=1&expand[0]=data", None)
+    assert (unquote(request.url), request.body) == (
+        f"{SERVER}/v1/charges?created[gte]=1&expand[0]=data",
+        None,
+    )
+
+
+def test_a_form_is_written_in_its_declared_charset():
+    compiled = tool(requestBody=body(record(), f"{FORM}; charset=ISO-8859-1"))
+    assert sent(compiled, {"é": "é&"})[1] == b"%E9=%E9%26"
+    assert "cannot be written in ISO-8859-1" in refusal(compiled, {"body": {"a": "東"}})
+
+
+@pytest.mark.parametrize(("version", "joined"), [("3.0.0", [b"1", b"2"]), ("3.1.0", [b"1,2"])])
+def test_multipart_takes_deep_objects_in_any_version_and_other_styles_from_3_1(version, joined):
+    encoding = {"link": {"style": "deepObject"}, "n": {"explode": False}}
+    compiled = tool(requestBody=body(record(), MULTIPART, encoding=encoding), version=version)
+    arrived = [(name, data) for name, _, _, data in parts(compiled, {"link": {"create": True}, "n": [1, 2]})]
+    assert arrived == [("link[create]", b"true"), *(("n", data) for data in joined)]
 
 
 def test_multipart():

@@ -138,6 +138,21 @@ def test_the_servers_own_slash_and_query_are_respected():
     assert tool().build("https://api.test/v1/?v=2", {}).url == "https://api.test/v1/notes?v=2"
 
 
+@pytest.mark.parametrize(
+    ("offered", "accept"),
+    [
+        (["application/xml", "text/json", "application/json"], "application/json"),
+        (["text/csv", "application/hal+json", "application/*+json"], "application/hal+json"),
+        (["application/json", "*/*"], None),
+        (["application/xml", "a/b+json\r\nX-Evil: 1"], None),
+    ],
+)
+def test_json_is_asked_for_where_the_api_offers_a_choice(offered, accept):
+    responses = {"200": {"content": dict.fromkeys(offered)}, "201": {"$ref": "other.yaml"}}
+    for compiled in (tool(responses=responses), tool(produces=offered, version="2.0")):
+        assert dict(compiled.build(SERVER, {}).headers).get("Accept") == accept
+
+
 def test_one_shared_name_prefixes_every_parameter():
     compiled = tool(
         parameter("id", "path"), parameter("id"), parameter("n"), path="/{id}", requestBody=body({})

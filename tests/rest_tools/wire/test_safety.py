@@ -198,6 +198,20 @@ def test_no_input_sets_what_the_provider_settled(declared, value):
         assert settled == [("owner", "acme")]
 
 
+@settings(seeded, max_examples=150)
+@given(texts, texts, texts)
+def test_no_input_adds_a_part_or_a_header_to_a_multipart_body(name, filename, content_type):
+    file = {"filename": filename, "content_type": f"a/b;{content_type}", "base64": "YQ=="}
+    compiled = tool(requestBody=body(record(), "multipart/form-data"))
+    if request := built(compiled, {"body": {name: file}}):
+        ((header, content_type),) = request.headers
+        boundary = re.fullmatch(r"multipart/form-data; boundary=(\w+)", content_type)[1]
+        quoted = r'"[^"\\\r\n]*"'
+        head = rf"Content-Disposition: form-data; name={quoted}; filename={quoted}\r\nContent-Type: [ -~]+"
+        assert header == "Content-Type"
+        assert re.fullmatch(rf"--{boundary}\r\n{head}\r\n\r\na\r\n--{boundary}--\r\n", request.body.decode())
+
+
 @seeded
 @given(declarations("X-Note", "header", ["simple"]), values)
 def test_no_input_adds_a_header(declared, value):

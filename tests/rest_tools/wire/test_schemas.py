@@ -52,6 +52,37 @@ def test_keywords_are_translated(written, translated):
     assert published(taking(written)) == translated
 
 
+def test_unquoted_numbers_keep_their_spelling_where_text_is_meant():
+    document = read_document(b"""
+openapi: 3.0.3
+servers: [{url: "https://api.test/{v}", variables: {v: {default: 1.10}}}]
+paths:
+  /a:
+    get:
+      parameters:
+        - {name: month, in: query, schema: {type: string, enum: [08, 1.10]}}
+        - {name: day, in: query, schema: {type: number, enum: [08, 1.10], minimum: 0.50, multipleOf: 0.10}}
+""")
+    compiled = compile_operation(document, document.operations[0])
+    request = compiled.build(document.servers[0], {"month": "08", "day": 1.1})
+    assert request.url == "https://api.test/1.10/a?month=08&day=1.1"
+    assert json.loads(json.dumps(compiled.input_schema["properties"])) == {
+        "month": {"type": "string", "enum": ["08", "1.10"]},
+        "day": {"type": "number", "enum": [8, 1.1], "minimum": 0.5, "multipleOf": 0.1},
+    }
+
+
+def test_a_closed_tuple_stays_closed():
+    compiled = taking({"type": "array", "prefixItems": [NUMBER], "unevaluatedItems": False}, "3.1.0")
+    assert [accepts(compiled, value) for value in ([1], [1, 2])] == [True, False]
+
+
+def test_a_pasted_schema_finds_its_own_definitions_unless_another_has_the_same_name():
+    pasted = record(a={"$ref": "#/$defs/A"}) | {"$defs": {"A": NUMBER}}
+    assert published(taking(pasted, "3.1.0"))["properties"] == {"a": NUMBER}
+    assert "#/$defs/A" in why_not(requestBody=body(pasted), schemas={"Other": {"$defs": {"A": TEXT}}})
+
+
 def test_references_are_written_out():
     compiled = taking(record(a=ref("A"), b=ref("A") | {"description": "B"}), A=TEXT)
     assert published(compiled)["properties"] == {"a": TEXT, "b": TEXT | {"description": "B"}}

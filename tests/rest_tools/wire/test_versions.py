@@ -10,7 +10,7 @@ from rest_tools.wire import describe_changes, fingerprint
 from rwx.openapi import Document
 from tests.rest_tools.wire.building import TEXT, body, parameter, record, ref
 
-STORED = "v1:89a50418005fa92183e2468531bc54221d77956e7d8dfea6e772b372031832a4"
+STORED = "v1:b24906816f15fa15557d6a468d4df0adf76299ce1061b3c3c3fde500700f9d06"
 RAW = {
     "openapi": "3.0.3",
     "info": {"version": "1"},
@@ -57,6 +57,11 @@ def test_what_the_request_does_not_depend_on_changes_nothing(place):
             "paths /notes post parameters",
             [parameter("m", required=True)],
             "query parameter m was added and is required",
+        ),
+        (
+            "paths /notes post responses",
+            {"200": {"content": {"text/csv": {}}}},
+            'media types of its answers changed from [] to ["text/csv"]',
         ),
         ("paths /notes post summary", "Delete all", "summary changed"),
         (

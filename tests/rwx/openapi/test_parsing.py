@@ -50,11 +50,15 @@ def test_json_may_have_comments():
 )
 def test_yaml_values_follow_version_1_2(written, value):
     read = parse(f"a: {written}".encode())["a"]
-    assert (read, type(read)) == (value, type(value))
+    assert json.dumps(read) == json.dumps(value)
 
 
 def test_tabs_that_do_not_indent():
     assert parse(b"a:\t'x'\t# one\n\t\n\t# two\nb:\n  -\ty\t\n") == {"a": "x", "b": ["y"]}
+
+
+def test_tabs_in_a_block_of_text_are_kept():
+    assert parse(b"a: |\n  x\n  -\ty\n  \t# z\n") == {"a": "x\n-\ty\n\t# z\n"}
 
 
 def test_yaml_keys_are_text():
@@ -81,7 +85,16 @@ def test_half_a_surrogate_pair_becomes_a_replacement_character():
         ("é: 1\nb: x\x01".encode(), "line 2, column 5"),
         ("a: 1\nb: café!".encode("cp1252"), "not UTF-8 text at line 2, column 7"),
         (b"a: 1\na: 2", "line 2, column 4: the key 'a' is repeated"),
-        (b'{"a": 1, "a": 2}', "repeats the key 'a'"),
+        (b'{"a": 1, "a": 2}', "repeats the key 'a' at line 1, column 10"),
+        (
+            b'{"a": {"a": "a"}, /* "a": */ "b": "}",\n"\\u0061" : 2}',
+            "repeats the key 'a' at line 2, column 1",
+        ),
+        (
+            "a:\n\xa0\xa0b: 1".encode(),
+            "line 2, column 1: YAML is indented with spaces, and this is a no-break",
+        ),
+        ("a:\xa01\nb: 2".encode(), "the colon in line 1 is followed by a no-break space"),
         (b"a: &a [*a]", "the alias *a"),
         (b"a: {{b}}", "a key must be text"),
         (b"a: 1\n---\nb: 2", "more than one document"),
@@ -110,8 +123,13 @@ def test_nesting_is_limited(opening):
         return opening + b"[" * (levels - 1) + b"]" * (levels - 1) + b"}"
 
     assert parse(nested(200))
-    assert "nested too deeply" in refusal(nested(201))
-    assert "nested too deeply" in refusal(nested(100_000))
+    assert f"nested too deeply at line 1, column {len(opening) + 200}:" in refusal(nested(201))
+    assert "nested too deeply at line 1, column" in refusal(nested(100_000))
+
+
+def test_brackets_in_text_and_comments_are_no_nesting():
+    data = b'{"a": "[\\"[", /* [[ */ "b": [{}], // [\n"c":\n' + b"[" * 200 + b"]" * 200 + b"}"
+    assert "at line 3, column 200:" in refusal(data)
 
 
 def test_aliases_cannot_get_round_the_limits():
