@@ -1,22 +1,25 @@
-"""The folder that holds a node's state, and what it tells about a node running on it."""
+"""The folder that holds a node's state, and what it tells about the processes running on it."""
 
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from autopilot.errors import Conflict, Unavailable
+from autopilot.errors import Conflict, NotFound, Unavailable
 
 KEYS_FILE = "keys.json"
 SECRETS_FILE = "provider-secrets.env"
-_RUNNING_FILE = "running.json"
-_RUNNING_LOCK = "running.lock"
+RESTORING_FILE = "restoring"  # There from the first step of a restore to the last.
+WEB, WORKER, RESTORE = "node", "worker", "restore"
+_RUNNING = "running"
 
 
 def home_path(name: str = "") -> Path:
@@ -34,11 +37,19 @@ def create_home() -> None:
 
 
 def write_private(path: Path, data: bytes) -> None:
+    with private_file(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[BinaryIO]:
     """Replace a file in one step, readable by this user alone, and on disk before we return."""
+    if not path.parent.is_dir():
+        raise NotFound(f"There is no folder {path.parent}.")
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         Path(draft).replace(path)
@@ -47,43 +58,48 @@ def write_private(path: Path, data: bytes) -> None:
 
 
 @dataclass(frozen=True)
-class RunningNode:
+class Occupant:
+    """A process that stays on this home: a web process, a worker, or a restore."""
+
+    role: str
     pid: int
     url: str
     environment: list[str]  # Names only: commands must know which secrets the node has there.
 
 
 @contextmanager
-def occupy_home(url: str = "") -> Iterator[None]:
-    """Be the one node on this home. The system frees the lock however the process ends."""
+def occupy_home(role: str, url: str = "", *, not_beside: Collection[str] = ()) -> Iterator[None]:
+    """Leave a note under a lock, which the system frees however the process ends."""
+    folder = home_path(_RUNNING)
+    folder.mkdir(exist_ok=True)
+    lock = folder / f"{uuid.uuid4().hex}.lock"
     with ExitStack() as stack:
-        try:
-            # The short wait outlasts a command that is only looking.
-            stack.enter_context(FileLock(home_path(_RUNNING_LOCK), timeout=0.5))
-        except Timeout:
-            other = running_node()
-            where = f" (process {other.pid}, {other.url})" if other else ""
-            raise Conflict(
-                f"A node is already running on {home_path()}{where}. Stop it, or set another BNW_HOME.",
-                code="already_running",
-            ) from None
-        names = sorted(name for name, value in os.environ.items() if value)
-        note = {"version": 1, "pid": os.getpid(), "url": url, "environment": names}
-        write_private(home_path(_RUNNING_FILE), json.dumps(note).encode())
-        stack.callback(home_path(_RUNNING_FILE).unlink, missing_ok=True)
+        with FileLock(home_path("setup.lock")):
+            for other in occupants():
+                if other.role in not_beside:
+                    raise _taken_by(other)
+            for left_by_a_crash in [each for each in folder.glob("*.lock") if not _is_held(each)]:
+                _remove_note(left_by_a_crash)
+            stack.callback(_remove_note, lock)
+            stack.enter_context(FileLock(lock))
+            names = sorted(name for name, value in os.environ.items() if value)
+            note = {"version": 1, "role": role, "pid": os.getpid(), "url": url, "environment": names}
+            write_private(lock.with_suffix(".json"), json.dumps(note).encode())
         yield
 
 
-def running_node() -> RunningNode | None:
-    try:
-        note = json.loads(home_path(_RUNNING_FILE).read_bytes())
-    except FileNotFoundError:
-        return None
-    try:
-        with FileLock(home_path(_RUNNING_LOCK), blocking=False):
-            return None  # The note outlived a crash.
-    except Timeout:
-        return RunningNode(note["pid"], note["url"], note["environment"])
+def occupants() -> list[Occupant]:
+    found = []
+    for path in sorted(home_path(_RUNNING).glob("[!.]*.json")):
+        with suppress(FileNotFoundError):
+            note = json.loads(path.read_bytes())
+            if _is_held(path.with_suffix(".lock")):
+                found.append(Occupant(note["role"], note["pid"], note["url"], note["environment"]))
+    return found
+
+
+def running_node() -> Occupant | None:
+    return next((each for each in occupants() if each.role == WEB), None)
 
 
 def node_url() -> str:
@@ -92,3 +108,24 @@ def node_url() -> str:
         return str(settings.BNW_PUBLIC_URL)
     running = running_node()
     return running.url if running else f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}"
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        with FileLock(lock, blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _remove_note(lock: Path) -> None:
+    lock.with_suffix(".json").unlink(missing_ok=True)
+    lock.unlink(missing_ok=True)
+
+
+def _taken_by(other: Occupant) -> Conflict:
+    where = ", ".join(filter(None, [f"process {other.pid}", other.url]))
+    return Conflict(
+        f"A {other.role} is already running on {home_path()} ({where}). Stop it, or set another BNW_HOME.",
+        code="already_running",
+    )

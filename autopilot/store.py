@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from django.db import Error as DatabaseError
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection, transaction
 from filelock import FileLock, Timeout
 
 from autopilot.errors import Unavailable
@@ -60,16 +59,23 @@ def after_commit(effect: Callable[[], object]) -> None:
 
 @contextmanager
 def database_errors() -> Iterator[None]:
-    """Turn a full, locked or unreachable database into an error that says so."""
+    """Turn a full, locked, damaged or unreachable database into an error that says so."""
     try:
         yield
-    except (OperationalError, InterfaceError) as error:
+    except Error as error:
+        if not is_outage(error):
+            raise
         if not connection.in_atomic_block:
             connection.close()  # The next use connects afresh.
         raise unavailable(error) from error
 
 
-def unavailable(error: DatabaseError | str) -> Unavailable:
+def is_outage(error: Exception) -> bool:
+    """As opposed to a fault in our query. SQLite reports a damaged file with the base class itself."""
+    return isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError
+
+
+def unavailable(error: Error | str) -> Unavailable:
     cause = str(error).strip().partition("\n")[0]
     return Unavailable(f"The database cannot be used just now: {cause}.", code="database_unavailable")
 

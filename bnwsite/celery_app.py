@@ -4,10 +4,11 @@ from celery import Celery
 from django.conf import settings
 
 from autopilot.invocations.running import run
+from autopilot.runtime.workers import queue_name
 
 app = Celery("bnw", broker=settings.BNW_REDIS_URL)
 app.conf.update(
-    task_default_queue="bnw",
+    task_default_queue=queue_name(),
     task_ignore_result=True,
     worker_prefetch_multiplier=1,
     worker_hijack_root_logger=False,

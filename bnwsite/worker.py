@@ -8,8 +8,12 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
+
+from django.conf import settings
 
 from autopilot.runtime import runtime
+from autopilot.runtime.chores import Chore, Chores
 from bnwsite.logs import log_each_invocation
 
 logger = logging.getLogger(__name__)
@@ -19,14 +23,17 @@ def run_worker(*, threads: int, until_stdin_closes: bool, on_ready: Callable[[],
     runtime().start_sending()
     from celery.signals import worker_ready
 
+    from autopilot.runtime.workers import Workers
     from bnwsite.celery_app import app
 
     log_each_invocation()
     if until_stdin_closes:
         threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    name = f"bnw-{os.getpid()}@{socket.gethostname()}"
+    Chores([Chore("announce", 2, partial(Workers(settings.BNW_REDIS_URL).announce_worker, name))])
     worker_ready.connect(lambda **_: on_ready(), weak=False)
     worker = app.Worker(
-        hostname=f"bnw-{os.getpid()}@{socket.gethostname()}",
+        hostname=name,
         pool_cls="threads",
         concurrency=threads,
         quiet=True,

@@ -31,9 +31,15 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def postgres():
-    server = Postgres()
-    yield server
-    server.remove()
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def own_postgres():
+    """For a test that restarts it."""
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,13 @@
 """The node's own identity, and making a home ready for use."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock
 
 from autopilot.access import audit
@@ -15,13 +17,22 @@ from autopilot.access.tokens import hash_token, token_from
 from autopilot.crypto.cards import Card, sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.errors import Unavailable
-from autopilot.home import KEYS_FILE, create_home, home_path, node_url, write_private
+from autopilot.home import KEYS_FILE, RESTORING_FILE, create_home, home_path, node_url, write_private
 from autopilot.models import Identity, Role
 from autopilot.store import database_errors, sole_writer, write
 
 
 def open_node() -> None:
     """Create or upgrade the home, its database and its keys. Safe to call from many processes at once."""
+    if home_path(RESTORING_FILE).exists():
+        raise Unavailable(
+            "A restore of this node has not finished. If it was interrupted, run `bnw node restore` again.",
+            code="restore_unfinished",
+        )
+    set_up_node()
+
+
+def set_up_node() -> None:
     create_home()
     with database_errors(), FileLock(home_path("setup.lock")):
         _migrate()
@@ -85,8 +96,16 @@ def rotate_owner_token(*, by: str) -> str:
     return token
 
 
+def check_migrations_are_known(
+    applied: Iterable[tuple[str, str]], loader: MigrationLoader, what: str
+) -> None:
+    if any(migration not in loader.graph.nodes for migration in applied):
+        raise Unavailable(f"{what} was written by a newer BNW than this one. Upgrade first.", code="too_new")
+
+
 def _migrate() -> None:
     executor = MigrationExecutor(connection)
+    check_migrations_are_known(executor.loader.applied_migrations, executor.loader, "The database")
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with sole_writer():
             call_command("migrate", verbosity=0, skip_checks=True)

@@ -103,7 +103,7 @@ def _read(path: Path, _version: tuple[int, int, int]) -> dict[str, str]:
     for line in lines:
         # Skipping the line would silently fall back on the environment's value.
         if line.error:
-            raise NotReady(
-                f"Line {line.original.line} of {path} is not of the form NAME=value.", code="bad_secrets_file"
-            )
+            text = line.original.string  # It begins with the empty lines before the faulty one.
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise NotReady(f"Line {number} of {path} is not of the form NAME=value.", code="bad_secrets_file")
     return {line.key: line.value or "" for line in lines if line.key}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
+from django.db import Error
 from django.http import Http404
 from rest_framework import exceptions, serializers
 from rest_framework.authentication import BaseAuthentication
@@ -17,7 +17,7 @@ from autopilot.access.tokens import authenticate
 from autopilot.errors import BnwError, Forbidden, Invalid, NotFound, TooLarge, Unauthenticated
 from autopilot.models import Identity
 from autopilot.schemas import read_json
-from autopilot.store import unavailable
+from autopilot.store import is_outage, unavailable
 from autopilot.text import shorten, size_in_words, suggestion
 
 
@@ -88,7 +88,7 @@ def _as_bnw_error(exception: Exception) -> BnwError | None:
     match exception:
         case BnwError():
             return exception
-        case OperationalError() | InterfaceError():
+        case Error() if is_outage(exception):
             return unavailable(exception)
         case Http404():
             return NotFound("There is no such route. /api/v1/openapi.json lists them.")

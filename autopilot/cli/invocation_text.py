@@ -27,9 +27,10 @@ def invocation_answer(invocation: Invocation, *, fails_with_it: bool = False) ->
 
 def request_text(request: dict[str, Any]) -> str:
     """One entry of the queue. What a requester wrote stands behind a bar, so it cannot pose as ours."""
+    asked_at = request["created_at"][:19].replace("T", " ")
     lines = [
         f"{request['id']}  {request['tool']} [{request['letter']}]  {request['state']}",
-        f"  From {request['requester_name']} ({request['requester_role']}), at {request['created_at'][:19]} UTC",
+        f"  From {request['requester_name']} ({request['requester_role']}), at {asked_at} UTC",
     ]
     if request["needs"]:
         lines.append(f"  {request['needs']}")

@@ -10,6 +10,7 @@ from autopilot.crypto.sealing import Payload
 from autopilot.errors import Conflict, Invalid
 from autopilot.invocations.caps import check_input_size
 from autopilot.invocations.payloads import compact_json, request_digest, seal_input
+from autopilot.invocations.restoring import refuse_forgotten_key
 from autopilot.models import Invocation
 from autopilot.schemas import check_json
 
@@ -57,12 +58,14 @@ def fill_in(
 
 def earlier_twin(invocation: Invocation) -> Invocation | None:
     """The stored invocation that this unsaved one stands for, if any. Call inside `write()`."""
-    if invocation.requester.is_another_node and Invocation.objects.filter(id=invocation.id).exists():
-        raise Conflict("This invocation has already been submitted. Fetch its result.", code="replayed")
+    if invocation.requester.is_another_node:
+        refuse_replay(invocation.id)
     own = Invocation.objects.filter(requester=invocation.requester_id)
     if invocation.idempotency_key is not None:
         earlier = own.filter(idempotency_key=invocation.idempotency_key).first()
-        if earlier and earlier.request_digest != invocation.request_digest:
+        if earlier is None:
+            refuse_forgotten_key(invocation.requester_id, invocation.idempotency_key)
+        elif earlier.request_digest != invocation.request_digest:
             raise Conflict(
                 f"This idempotency key belongs to invocation {earlier.id}, which has another tool or input.",
                 code="idempotency_conflict",
@@ -71,3 +74,8 @@ def earlier_twin(invocation: Invocation) -> Invocation | None:
     if invocation.joinable:
         return own.filter(request_digest=invocation.request_digest, joinable=True).first()
     return None
+
+
+def refuse_replay(invocation_id: str) -> None:
+    if Invocation.objects.filter(id=invocation_id).exists():
+        raise Conflict("This invocation has already been submitted. Fetch its result.", code="replayed")

@@ -8,21 +8,21 @@ from typing import Any
 from autopilot.access.capabilities import find_capability, find_open_capability
 from autopilot.access.lookup import is_name
 from autopilot.access.node import node_keys
-from autopilot.access.node_settings import get_setting
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
 from autopilot.crypto.envelopes import Claims
 from autopilot.crypto.keys import encode_base64url
 from autopilot.errors import BadEvidence, Conflict, NotFound
 from autopilot.invocations.caps import check_input_size, check_room
+from autopilot.invocations.drafts import refuse_replay
 from autopilot.invocations.payloads import request_digest, unseal_input
 from autopilot.invocations.reading import find_invocation
+from autopilot.invocations.restoring import restored_at
 from autopilot.invocations.submitting import accept
 from autopilot.models import Capability, Identity, Invocation, Role
 from autopilot.models.ids import ID_LENGTH
 from autopilot.peers.protocol import FRESH_SECONDS
 from autopilot.schemas import read_json
 
-RESTORED_AT = "restored_at"  # The name of the setting.
 _ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
 
 
@@ -34,15 +34,13 @@ def receive(sender: Identity, envelope: str, claims: Claims, sealed_input: bytes
             now = int(time.time())
         case _:
             raise BadEvidence("The invocation lacks its id, capability or expiry.")
-    if Invocation.objects.filter(id=invocation_id).exists():
-        raise Conflict("This invocation has already been submitted. Fetch its result.", code="replayed")
+    refuse_replay(invocation_id)  # First: any other refusal tells the sender that it never ran.
     if expiry <= now:
         raise BadEvidence("The invocation has expired.", code="expired")
-    if claims["iat"] <= get_setting(RESTORED_AT, 0):
+    if claims["iat"] <= restored_at():
         raise _forgotten()
-    check_room(
-        sender, stays_pending=False
-    )  # Before any costly work. It is checked again, exactly, when stored.
+    # Before any costly work. It is checked again, exactly, when stored.
+    check_room(sender, stays_pending=False)
     capability = _asked_capability(name, sender)
     invocation = Invocation(
         id=invocation_id,
@@ -71,7 +69,7 @@ def asked_invocation(sender: Identity, claims: Claims) -> Invocation:
         return find_invocation(name, sender)
     except NotFound:
         # "Unknown" tells the requester that it never ran, which a restored node cannot always know.
-        if signed_at <= get_setting(RESTORED_AT, 0) + FRESH_SECONDS:
+        if signed_at <= restored_at() + FRESH_SECONDS:
             raise _forgotten() from None
         raise
 

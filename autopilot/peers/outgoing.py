@@ -140,7 +140,8 @@ def _deliver_again(invocation: Invocation) -> None:
     try:
         _take_status(invocation, _deliver(invocation))
     except PeerRefused as error:
-        _end_if_refused_for_good(invocation, error)
+        # The first copy may still be on its way and be taken, so this refusal is not the last word.
+        logger.warning("invocation %s: %s", invocation.id, error.message)
 
 
 def _end_if_refused_for_good(invocation: Invocation, refusal: PeerRefused) -> None:

@@ -13,6 +13,7 @@ from kombu.exceptions import OperationalError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from autopilot.access.node import node_keys
 from autopilot.errors import Unavailable
 from autopilot.models import Invocation
 from autopilot.runtime.waiters import waiters
@@ -21,6 +22,12 @@ logger = logging.getLogger(__name__)
 
 _CHANNEL = "bnw:finished"
 _PAUSE_SECONDS = 1.0
+_WORKER_SECONDS = 6
+
+
+def queue_name() -> str:
+    """Two nodes may share a Redis, and must not take each other's hints."""
+    return f"bnw:{node_keys().id}"
 
 
 class Workers:
@@ -55,13 +62,13 @@ class Workers:
 
     @contextmanager
     def lock(self, name: str, *, seconds: float) -> Iterator[None]:
-        lock = self._redis.lock(f"bnw:lock:{name}", timeout=seconds, sleep=0.01, blocking_timeout=seconds)
+        lock = self._redis.lock(
+            f"{queue_name()}:lock:{name}", timeout=seconds, sleep=0.01, blocking_timeout=seconds
+        )
         try:
             acquired = lock.acquire()
         except redis.RedisError:
-            raise Unavailable(
-                "Redis cannot be reached. Check BNW_REDIS_URL.", code="redis_unavailable"
-            ) from None
+            raise _unreachable() from None
         if not acquired:
             raise Unavailable(f"Another process has held the lock {name} for too long.")
         try:
@@ -69,6 +76,16 @@ class Workers:
         finally:
             with suppress(redis.RedisError):  # It has expired or Redis has lost it: either way it is free.
                 lock.release()
+
+    def announce_worker(self, name: str) -> None:
+        """Repeat this every few seconds, for `count_workers`."""
+        self._hint(lambda: self._redis.set(f"{queue_name()}:worker:{name}", 1, ex=_WORKER_SECONDS))
+
+    def count_workers(self) -> int:
+        try:
+            return len(set(self._redis.scan_iter(f"{queue_name()}:worker:*", count=1000)))
+        except redis.RedisError:
+            raise _unreachable() from None
 
     def _hint(self, send: Callable[[], object]) -> bool:
         # While Redis is down, callers should not each pay for finding that out.
@@ -92,3 +109,7 @@ class Workers:
                             waiters.wake(message["data"].decode())
             except (redis.RedisError, OSError):
                 time.sleep(_PAUSE_SECONDS)
+
+
+def _unreachable() -> Unavailable:
+    return Unavailable("Redis cannot be reached. Start it, or check BNW_REDIS_URL.", code="redis_unavailable")

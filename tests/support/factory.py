@@ -18,13 +18,13 @@ class NodeFactory(ExitStack):
         super().__init__()
         self._new_folder, self._empty_database, self._postgres = new_folder, empty_database, postgres
 
-    def __call__(self, way="embedded", *, env=None, fresh=False):
+    def __call__(self, way="embedded", *, env=None, fresh=False, postgres=None):
         """A node that is not running. With `fresh`, its home does not exist yet."""
         home = self._new_folder() / "home"
         redis = None if way == "embedded" else Redis()
         if redis:
             self.callback(redis.stop)
-        database_url = self._postgres().new_database() if way == "postgres" else ""
+        database_url = (postgres or self._postgres()).new_database() if way == "postgres" else ""
         if self._empty_database and not fresh and not database_url:
             home.mkdir(mode=0o700)
             shutil.copy(self._empty_database, home)

@@ -58,6 +58,10 @@ class Node:
         settings.BNW_PUBLIC_URL = self.env.get("BNW_PUBLIC_URL", "")
         return self
 
+    def reconnect(self):
+        """After the database was restarted or replaced under this process."""
+        connections.close_all()
+
     def run(self, *arguments, stdin=b""):
         """A command as typed. `stdin` is bytes, text, or a value to send as JSON."""
         self.use()

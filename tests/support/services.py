@@ -73,7 +73,10 @@ class Postgres:
         self.stop()
         self.start()
 
-    def remove(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
 

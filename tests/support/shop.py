@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass
 
 KEY = "shop-key-4f1b9c7e"
+AUTO = ("--mode", "auto", "--access", "account")
+ASK = ("--mode", "ask", "--access", "account")
 
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
 _OK = {"200": {"description": "ok"}}

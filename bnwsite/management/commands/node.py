@@ -1,12 +1,21 @@
+import sys
 from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from django.utils import timezone
 
 from autopilot.access import node
 from autopilot.access.audit import COMMAND_LINE, entry_as_json
 from autopilot.cli import Answer, CommandGroup, action, argument, table
 from autopilot.cli.arguments import LIMIT
+from autopilot.errors import Invalid
+from autopilot.home import private_file
 from autopilot.invocations.retention import purge, retention_days, set_retention
 from autopilot.models import AuditEntry
 from autopilot.text import plural, shorten
+from bnwsite.backups import restore_backup, write_backup
+from bnwsite.status import examine
 
 
 def days_or_forever(text: str) -> int | str:
@@ -25,6 +34,57 @@ class Command(CommandGroup):
         data = {"id": card.keys.id, "name": card.name, "url": card.url, "card": card.envelope}
         text = f"Id       {card.keys.id}\nName     {card.name}\nAddress  {card.url}\nCard     {card.envelope}"
         return Answer(data, text, "On the other node: bnw contact add ADDRESS_OR_CARD")
+
+    @action(needs_home=False)
+    def status(self, options: Namespace) -> Answer:
+        """Say how the node is doing, and how to mend what is wrong."""
+        status = examine()
+        lines = [f"{name.replace('_', ' ').capitalize():<16} {value}" for name, value in status.facts.items()]
+        verdict = [f"- {problem.message}" for problem in status.problems] or ["Nothing is wrong."]
+        data = {
+            "ok": not status.problems,
+            **status.facts,
+            "problems": [each.as_json() for each in status.problems],
+        }
+        failed = bool(status.problems) and not options.json
+        return Answer(data, "\n".join([*lines, "", *verdict]), exit_code=int(failed))
+
+    @action(
+        argument("file", nargs="?", metavar="FILE", help="default: a new file in this folder"),
+        argument("--force", action="store_true", help="write over FILE"),
+    )
+    def backup(self, options: Namespace) -> Answer | None:
+        """Write the database, keys and secrets to one file. The node may be running."""
+        if options.file == "-":
+            if options.json or sys.stdout.isatty():
+                raise Invalid("A backup to standard output needs a pipe or a file there, and no --json.")
+            write_backup(sys.stdout.buffer)
+            return None
+        path = Path(options.file or ".")
+        if path.is_dir():
+            path /= f"bnw-{timezone.now():%Y%m%d-%H%M%S}.zip"
+        if path.exists() and not options.force:
+            raise Invalid(f"{path} exists already. Choose another name, or add --force.", code="exists")
+        with private_file(path) as file:
+            write_backup(file)
+        size = path.stat().st_size
+        return Answer(
+            {"file": str(path), "size": size},
+            f"Wrote {path} ({size:,} bytes).",
+            "It holds this node's keys and secrets, unencrypted. Keep it as safe as they are.",
+        )
+
+    @action(argument("file", metavar="FILE"), needs_home=False)
+    def restore(self, options: Namespace) -> Answer:
+        """Bring a stopped node back to a backup. Requests that were unfinished in it fail, and never run."""
+        restored = restore_backup(options.file, by=COMMAND_LINE)
+        lines = [f"Restored the node {restored.id} as it was at {restored.backed_up_at}."]
+        if restored.ended:
+            lines.append(f"{plural(restored.ended, 'unfinished request')} may have run since, and failed.")
+        if restored.replaced:
+            lines.append(f"What was here before is in {restored.replaced}.")
+        hint = "Tokens, grants and policies are as they were then: repeat any revocation made since."
+        return Answer(asdict(restored), "\n".join(lines), hint)
 
     @action(argument("--rotate", action="store_true", help="make a new token; the old one stops working"))
     def token(self, options: Namespace) -> Answer:

@@ -11,7 +11,7 @@ from autopilot.access.node import node_keys
 from autopilot.cli import Answer, action, argument
 from autopilot.cli.output import show
 from autopilot.errors import Unavailable
-from autopilot.home import home_path, node_url, occupy_home
+from autopilot.home import RESTORE, WEB, home_path, node_url, occupy_home
 
 
 class Command(cli.Command):
@@ -38,14 +38,18 @@ class Command(cli.Command):
         from bnwsite.demo import running_demo
         from bnwsite.server import NodeServer, listen, local_url
 
+        # Web processes can share a home only where they share nothing through memory or SQLite.
+        scales_out = settings.BNW_REDIS_URL and connection.vendor == "postgresql"
+        rivals = [RESTORE] if scales_out else [RESTORE, WEB]
         with ExitStack() as stack:
             try:
                 listener = stack.enter_context(listen(options.host, options.port))
             except Unavailable:
-                with occupy_home():  # If the port is this very node's, that is the better thing to say.
+                # If the port is this very node's, that is the better thing to say.
+                with occupy_home(WEB, not_beside=rivals):
                     raise
             url = local_url(listener)
-            stack.enter_context(occupy_home(url))
+            stack.enter_context(occupy_home(WEB, url, not_beside=rivals))
             settings.ALLOWED_HOSTS += [options.host, urlsplit(url).netloc.rpartition(":")[0]]
             first_call = stack.enter_context(running_demo(url)) if options.demo else None
             welcome = _welcome(url, first_call)

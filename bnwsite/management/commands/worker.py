@@ -6,6 +6,7 @@ from autopilot import cli
 from autopilot.cli import Answer, action, argument
 from autopilot.cli.arguments import count
 from autopilot.cli.output import show
+from autopilot.home import RESTORE, WORKER, occupy_home
 from bnwsite.worker import run_worker
 
 
@@ -25,8 +26,9 @@ class Command(cli.Command):
         ready = Answer(
             {"threads": options.threads}, f"A worker is taking up to {options.threads} calls at once."
         )
-        run_worker(
-            threads=options.threads,
-            until_stdin_closes=options.until_stdin_closes,
-            on_ready=lambda: show(ready, as_json=options.json),
-        )
+        with occupy_home(WORKER, not_beside=[RESTORE]):
+            run_worker(
+                threads=options.threads,
+                until_stdin_closes=options.until_stdin_closes,
+                on_ready=lambda: show(ready, as_json=options.json),
+            )

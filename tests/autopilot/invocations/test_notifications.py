@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from autopilot.access.node_settings import put_setting
+from autopilot.invocations.notifications import notify_owner
+from tests.support import eventually
+from tests.support.shop import ASK, payment, share_shop
+from tests.support.upstream import Upstream
+
+
+@pytest.fixture
+def webhook():
+    with Upstream() as server:
+        yield server
+
+
+def ask(node, shop):
+    return node.bnw("invoke", "call", shop.pay, "-", stdin=payment(note="private"))["id"]
+
+
+def test_a_running_node_posts_a_link_and_never_the_input(make_node, upstream, webhook):
+    node = make_node(env={"BNW_PUBLIC_URL": "https://bnw.example.org"}).start()
+    assert "T0KEN" not in str(node.bnw("provider", "notify", f"{webhook.url}/hooks/T0KEN"))
+
+    request = ask(node, shop := share_shop(node, upstream, *ASK))
+
+    [seen] = eventually(lambda: webhook.seen)
+    assert seen.path == "/hooks/T0KEN"
+    link = f"https://bnw.example.org/invocations/{request}/"
+    assert seen.json == {"text": f"BNW: owner asks to run {shop.pay}. {link}"}
+    assert "T0KEN" not in json.dumps(node.bnw("node", "audit")) + node.log
+
+
+def test_a_flood_gives_one_message_for_each_quiet_minute(node, upstream, webhook):
+    shop = share_shop(node, upstream, *ASK)
+    node.bnw("provider", "notify", webhook.url, "--format", "ntfy")
+    for _ in range(4):
+        ask(node, shop)
+        notify_owner()
+    assert len(webhook.seen) == 1
+
+    for _ in range(2):
+        put_setting("notified_at", 0)
+        notify_owner()
+
+    [_, summary] = webhook.seen
+    assert summary.body.startswith(b"4 requests wait for you.")
+    assert summary.headers["click"].endswith("/queue/")
+
+
+def test_a_message_that_did_not_arrive_is_sent_again_later(node, upstream, webhook):
+    webhook.answer = lambda seen: (500, {})
+    node.bnw("provider", "notify", webhook.url)
+    assert "answered 500" in node.refused("provider", "notify", "--test")["message"]
+    ask(node, share_shop(node, upstream, *ASK))
+    notify_owner()
+
+    put_setting("notified_at", 0)
+    notify_owner()
+
+    assert len(webhook.seen) == 3
+    assert webhook.seen[1].body == webhook.seen[2].body
+    assert node.bnw("provider", "notify", "--off")["origin"] is None

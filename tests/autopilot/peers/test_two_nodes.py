@@ -1,0 +1,178 @@
+import json
+
+import httpx
+import pytest
+
+from tests.support.shop import KEY, Agent, payment, share_shop, unique
+from tests.support.upstream import Upstream
+
+
+def introduce(provider, requester, role="contact"):
+    """Returns what the provider calls the requester. The requester calls the provider `shop`."""
+    name = unique("peer")
+    provider.bnw(role, "add", name, requester.bnw("node", "id")["card"])
+    requester.bnw("contact", "add", "shop", provider.url)
+    return name
+
+
+def call(requester, tool, tool_input, *flags):
+    return requester.bnw("invoke", "call", "--node", "shop", tool, "-", *flags, stdin=tool_input)
+
+
+def offered(requester):
+    return {each["tool"]: each for each in requester.bnw("contact", "offers", "shop")["offers"]}
+
+
+def test_a_contact_asks_the_provider_approves_and_the_receipt_verifies_anywhere(
+    live, requester, make_node, upstream
+):
+    shop = share_shop(live, upstream, "--mode", "ask", "--access", "contacts")
+    introduce(live, requester)
+    assert offered(requester)[shop.pay]["audience"] == "contacts"
+
+    asked = call(requester, shop.pay, payment(7))
+    assert (asked["state"], asked["waiting_for"], upstream.seen) == ("queued", "provider", [])
+    live.bnw("provider", "run", asked["id"])
+    fetched = requester.bnw("invoke", "show", asked["id"], "--wait", "30")
+    receipt = requester.bnw("invoke", "receipt", asked["id"])
+
+    assert json.loads(fetched["output"]["body"]["body"])["amount"] == 7
+    assert [seen.headers["authorization"] for seen in upstream.seen] == [f"Bearer {KEY}"]
+    provider_id = live.bnw("node", "id")["id"]
+    assert make_node().bnw("invoke", "verify", "-", "--provider", provider_id, stdin=receipt)["valid"]
+    assert upstream.url not in json.dumps([receipt, offered(requester)])
+
+
+@pytest.mark.parametrize(
+    ("role", "audience", "state"),
+    [
+        ("device", "account", "completed"),
+        ("contact", "account", "waiting"),
+        ("contact", "contacts", "completed"),
+        ("device", "grants", "waiting"),
+    ],
+)
+def test_the_audience_decides_what_is_offered_and_what_runs(
+    served, requester, upstream, role, audience, state
+):
+    shop = share_shop(served, upstream, "--mode", "auto", "--access", audience)
+    introduce(served, requester, role)
+
+    assert call(requester, shop.pay, payment())["state"] == state
+    assert (shop.pay in offered(requester)) == (state == "completed")
+
+
+def test_a_stranger_reaches_only_what_is_open_to_anyone(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "auto", "--access", "contacts")
+    served.bnw("provider", "policy", shop.read, "--access", "anyone")
+    requester.bnw("contact", "add", "shop", served.url)
+
+    assert call(requester, shop.read, {"id": "1"})["state"] == "completed"
+    closed, absent = (call(requester, tool, payment())["error"] for tool in (shop.pay, shop.pay + "s"))
+    assert closed["code"] == absent["code"] == "unknown_tool"
+    assert shop.pay + "." not in absent["message"]
+    assert len(upstream.seen) == 1
+
+
+def test_a_removed_contact_loses_its_grant(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "auto", "--access", "contacts")
+    name = introduce(served, requester)
+    assert call(requester, shop.pay, payment())["state"] == "completed"
+
+    served.bnw("contact", "remove", name)
+
+    assert call(requester, shop.pay, payment())["waiting_for"] == "authorization"
+    assert [each["state"] for each in served.bnw("provider", "grants", shop.pay)["grants"]] == ["revoked"]
+    assert len(upstream.seen) == 1
+
+
+def test_offers_stop_while_the_backend_is_not_ready(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "auto", "--access", "contacts")
+    introduce(served, requester)
+
+    served.bnw("provider", "secret", "remove", shop.secret)
+    assert shop.pay not in offered(requester)
+    served.bnw("provider", "secret", "set", shop.secret, stdin=KEY)
+    assert shop.pay in offered(requester)
+
+
+def test_a_decline_a_refused_input_and_a_cancel_come_back_signed(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "ask", "--access", "contacts")
+    introduce(served, requester)
+    declined, cancelled = (call(requester, shop.pay, payment(amount)) for amount in (1, 2))
+
+    served.bnw("provider", "decline", declined["id"], "--reason", "Not today")
+    requester.bnw("invoke", "cancel", cancelled["id"])
+    refused = call(requester, shop.pay, payment(0))
+
+    assert requester.bnw("invoke", "show", declined["id"])["error"]["message"] == "Not today"
+    assert "amount" in refused["error"]["message"]
+    for invocation, state in [(declined, "rejected"), (cancelled, "cancelled"), (refused, "rejected")]:
+        receipt = requester.bnw("invoke", "receipt", invocation["id"])
+        assert requester.bnw("invoke", "verify", "-", stdin=receipt)["state"] == state
+    assert upstream.seen == []
+
+
+def test_a_running_node_fetches_results_for_its_agents(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "ask", "--access", "contacts")
+    introduce(served, requester)
+    requester.start()
+    allowed, other = Agent(requester, "--contacts"), Agent(requester)
+
+    assert other.post(shop.pay, payment(), node="shop").status_code == 403
+    asked = allowed.submit(shop.pay, payment(), node="shop")
+    served.bnw("provider", "run", asked["id"])
+
+    assert allowed.result(asked)["state"] == "completed"
+
+
+def test_a_provider_that_is_down_means_not_sent(requester, make_node):
+    provider = make_node()
+    requester.bnw("contact", "add", "shop", provider.bnw("node", "id")["card"], "--url", provider.url)
+
+    assert call(requester, "anything", {})["error"]["code"] == "not_sent"
+
+
+def test_another_node_at_the_same_address_is_not_believed(served, requester, make_node):
+    requester.bnw("contact", "add", "shop", make_node().bnw("node", "id")["card"], "--url", served.url)
+
+    assert requester.refused("contact", "offers", "shop")["code"] == "bad_signature"
+    assert requester.refused("contact", "add", served.url, "--id", "0" * 32)["code"] == "wrong_node"
+
+
+@pytest.mark.parametrize("lost", ["request", "reply"])
+def test_a_lost_message_is_made_up_for_without_a_second_run(served, requester, upstream, lost):
+    shop = share_shop(served, upstream, "--mode", "auto", "--access", "contacts")
+    introduce(served, requester)
+
+    def relay(seen):
+        first = len(between.seen) == 1
+        if first and lost == "request":
+            return None
+        headers = {name: value for name, value in seen.headers.items() if name.startswith("bnw-")}
+        answer = httpx.post(served.url + seen.target, headers=headers, content=seen.body, trust_env=False)
+        kind = {"Content-Type": answer.headers["content-type"]}
+        return None if first else (answer.status_code, answer.content, kind)
+
+    with Upstream(relay) as between:
+        requester.bnw("contact", "add", "shop", served.bnw("node", "id")["card"], "--url", between.url)
+        asked = call(requester, shop.pay, payment(note="for your eyes only"), "--wait", "30")
+
+    assert asked["state"] == "completed"
+    assert sum(seen.path.endswith("/invocations") for seen in between.seen) == (2 if lost == "request" else 1)
+    assert len(upstream.seen) == 1
+    assert not any(b"your eyes" in seen.body for seen in between.seen)
+
+
+@pytest.mark.parametrize(
+    "as_pasted",
+    [
+        lambda card: card + "\r\n",
+        lambda card: "\n".join(card[start : start + 72] for start in range(0, len(card), 72)),
+        lambda card: json.dumps({"card": card}).encode("utf-8-sig"),
+    ],
+)
+def test_a_card_can_be_pasted_as_mail_and_editors_leave_it(node, requester, as_pasted):
+    other = requester.bnw("node", "id")
+
+    assert node.bnw("contact", "add", "-", stdin=as_pasted(other["card"]))["id"] == other["id"]

@@ -1,0 +1,108 @@
+import json
+import os
+import re
+import signal
+import socket
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support import eventually, free_port
+from tests.support.shop import AUTO, Agent, payment, share_shop
+
+
+def failure_of(node, *arguments):
+    process = node.spawn(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    [line] = process.communicate(timeout=60)[0].splitlines()
+    assert process.returncode == 1
+    return line
+
+
+def test_the_demo_starts_from_nothing_and_its_printed_call_returns_data(make_node):
+    node = make_node(fresh=True)
+    for _ in range(2):
+        node.start("--demo")
+        command = re.findall(r"^ +(curl .*)$", node.log, re.MULTILINE)[-1]
+
+        invocation = json.loads(subprocess.check_output(command, shell=True))
+
+        assert (invocation["state"], invocation["output"]["status"]) == ("completed", 200)
+        assert invocation["output"]["body"]
+        assert node.stop() == 0
+    assert stat.S_IMODE(node.home.stat().st_mode) == 0o700
+    assert stat.S_IMODE((node.home / "keys.json").stat().st_mode) == 0o600
+    assert {each["letter"] for each in node.bnw("provider", "list")["capabilities"]} == {"r", "w", "x"}
+    assert "Traceback" not in node.log
+
+
+def test_a_second_node_on_the_same_home_gets_one_line(served):
+    assert "already running" in failure_of(served, "up", "--port", free_port())
+
+
+def test_a_taken_port_gets_one_line(node):
+    with socket.create_server(("127.0.0.1", node.port)):
+        assert f"Port {node.port} is taken" in failure_of(node, "up", "--port", node.port)
+
+
+def test_a_setting_that_makes_no_sense_is_named_and_not_repeated(node):
+    node.env["BNW_DATABASE_URL"] = "mysql://me:hunter2@host/bnw"
+
+    line = failure_of(node, "up")
+
+    assert "BNW_DATABASE_URL" in line
+    assert "hunter2" not in line
+
+
+@pytest.mark.parametrize("way", ["embedded", "workers"])
+def test_ctrl_c_lets_a_running_call_finish_and_answers_its_caller(make_node, upstream, way):
+    node = make_node(way).start()
+    shop = share_shop(node, upstream, *AUTO)
+    agent = Agent(node)
+    upstream.hold()
+
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(agent.call, shop.pay, payment())
+        eventually(lambda: upstream.seen, 60)
+        os.killpg(node.process.pid, signal.SIGINT)
+        eventually(lambda: "Stopping once" in node.log)
+        upstream.release()
+
+    assert answer.result()["state"] == "completed"
+    assert node.process.wait(30) == 0
+    assert "Traceback" not in node.log
+
+
+def test_health_is_public_and_metrics_are_the_owners(served, upstream):
+    shop = share_shop(served, upstream, *AUTO)
+    agent = Agent(served)
+    invocation = agent.call(shop.pay, payment())
+
+    assert httpx.get(f"{served.url}/healthz", trust_env=False).json() == {"ok": True}
+    assert httpx.get(f"{served.url}/metrics", trust_env=False).status_code == 401
+    assert agent.api.get(f"{served.url}/metrics").status_code == 403
+    metrics = served.api().get(f"{served.url}/metrics").text
+    assert float(re.search(r'^bnw_invocations{state="completed"} (.+)$', metrics, re.MULTILINE)[1]) >= 1
+    eventually(lambda: f"invocation {invocation['id']} {shop.pay} completed" in served.log)
+
+
+def test_a_foreign_host_name_is_refused(served):
+    answer = served.api().get("/tools", headers={"Host": "rebound.example"})
+
+    assert answer.status_code == 400
+    assert "BNW_PUBLIC_URL" in answer.text
+
+
+def test_manage_py_finds_nothing_to_warn_of_behind_https(node):
+    manage = Path(__file__).parents[2] / "manage.py"
+    env = {**os.environ, "BNW_HOME": str(node.home), "BNW_PUBLIC_URL": "https://bnw.example.com"}
+    command = [sys.executable, manage, "check", "--deploy", "--fail-level", "WARNING"]
+
+    ran = subprocess.run(command, env=env, capture_output=True, text=True)
+
+    assert ran.returncode == 0, ran.stderr
+    assert "no issues" in ran.stdout
