@@ -12,7 +12,7 @@ from rest_tools.wire import media
 from rest_tools.wire.binding import Binding, bad_fixed_value, fixed_value
 from rest_tools.wire.bodies import BodyWriter, body_of
 from rest_tools.wire.errors import NotShareable, refusing
-from rest_tools.wire.headers import header_value, json_to_ask_for
+from rest_tools.wire.headers import accept_for, header_value
 from rest_tools.wire.parameters import Slot, slots_of
 from rest_tools.wire.query import check_names, query_pairs, whole_query
 from rest_tools.wire.schema import Field, input_schema
@@ -74,7 +74,7 @@ class CompiledOperation:
         self.fixed = {}
         self._settled = _Draft()
         self._settled_fields: dict[str, Any] = {}
-        if accept := json_to_ask_for(operation.produces):
+        if accept := accept_for(document, operation):
             self._settled.headers.append(("Accept", accept))
 
         body = body_of(document, operation)

@@ -1,12 +1,13 @@
 """Which headers a caller may fill in, and with what."""
 
+from contextlib import suppress
 from typing import Any
 
 from rest_tools.wire.errors import Unsendable
 from rest_tools.wire.media import JSON, essence, is_json, is_media_type, is_token, json_text, plain_text
 from rest_tools.wire.styles import escape_nothing, expand
 from rest_tools.wire.taken_names import METHOD_OVERRIDES
-from rwx.openapi import Parameter
+from rwx.openapi import BrokenReference, Document, Operation, Parameter
 
 # The node writes these itself, so an operation that requires one can still be called.
 _SET_BY_NODE = frozenset(
@@ -32,12 +33,25 @@ def is_forbidden(name: str) -> bool:
     return folded in _FORBIDDEN or folded.startswith(("proxy-", "x-forwarded-")) or not is_token(name)
 
 
-def json_to_ask_for(produces: tuple[str, ...]) -> str | None:
-    """An Accept, where the API can answer in JSON or otherwise. Left to choose, many pick XML."""
-    offered = [kind for kind in produces if is_media_type(kind) and "*" not in kind]
-    if all(map(is_json, offered)):
+def accept_for(document: Document, operation: Operation) -> str | None:
+    """JSON, where the API has other answers too: left to choose, many pick XML. None stands for */*."""
+    listed = _listed_accepts(document, operation)
+    offered = [kind for kind in listed or operation.produces if is_media_type(kind) and "*" not in kind]
+    if not listed and all(map(is_json, offered)):
         return None
-    return min(filter(is_json, offered), key=lambda kind: essence(kind) != JSON, default=None)
+    candidates = offered if listed else filter(is_json, offered)
+    return min(candidates, key=lambda kind: (not is_json(kind), essence(kind) != JSON), default=None)
+
+
+def _listed_accepts(document: Document, operation: Operation) -> list[str]:
+    """OpenAPI says to ignore a parameter called Accept, but an API that lists its values means them."""
+    for parameter in operation.parameters:
+        if parameter.location == "header" and canonical(parameter.name) == "accept":
+            with suppress(BrokenReference):
+                match document.resolve(parameter.schema):
+                    case {"enum": list(choices)}:
+                        return [choice for choice in choices if isinstance(choice, str)]
+    return []
 
 
 def header_value(parameter: Parameter, value: Any) -> str:

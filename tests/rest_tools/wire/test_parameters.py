@@ -153,6 +153,13 @@ def test_json_is_asked_for_where_the_api_offers_a_choice(offered, accept):
         assert dict(compiled.build(SERVER, {}).headers).get("Accept") == accept
 
 
+@pytest.mark.parametrize("listed", [["text/csv", "application/geo+json"], ["text/csv"]])
+def test_an_accept_parameter_that_lists_its_values_gets_one_of_them(listed):
+    responses = {"200": {"content": dict.fromkeys(["application/json", *listed])}}
+    compiled = tool(parameter("Accept", "header", {"enum": listed}), responses=responses)
+    assert compiled.build(SERVER, {}).headers == (("Accept", listed[-1]),)
+
+
 def test_one_shared_name_prefixes_every_parameter():
     compiled = tool(
         parameter("id", "path"), parameter("id"), parameter("n"), path="/{id}", requestBody=body({})
