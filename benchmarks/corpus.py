@@ -2,16 +2,14 @@
 
     python -m benchmarks.corpus [--only TEXT]
 
-Fails on a crash, on a schema that is not valid JSON Schema 2020-12, or when too little is shareable.
+Fails on a crash, a refused document, a schema that is not valid JSON Schema 2020-12, or too little shareable.
 """
 
 import argparse
 import json
 import re
 import sys
-import time
 from collections import Counter
-from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
@@ -72,43 +70,11 @@ def tally_document(document, checker):
     return counts, reasons
 
 
-def seconds_to_share(data):
-    started = time.process_time()
-    document = read_document(data)
-    for operation in document.operations:
-        compile_operation(document, operation)
-        fingerprint(document, operation)
-    return time.process_time() - started
-
-
-def tenfold(raw):
-    """Ten copies of every path and component in one document, none referring to another."""
-    grown = {**raw, "paths": {}, "components": {"securitySchemes": raw["components"]["securitySchemes"]}}
-    for copy in range(10):
-        renamed = json.loads(
-            json.dumps(raw).replace('"#/components/schemas/', f'"#/components/schemas/{copy}')
-        )
-        grown["paths"] |= {f"/{copy}{path}": item for path, item in renamed["paths"].items()}
-        schemas = {f"{copy}{name}": schema for name, schema in renamed["components"]["schemas"].items()}
-        grown["components"].setdefault("schemas", {}).update(schemas)
-    return grown
-
-
-def report_speed(folder: Path):
-    for name in (GITHUB, STRIPE):
-        print(f"{name}: made ready to share in {seconds_to_share((folder / name).read_bytes()):.2f} s")
-    raw = json.loads((folder / STRIPE).read_bytes())
-    once, grown = (json.dumps(each, separators=(",", ":")).encode() for each in (raw, tenfold(raw)))
-    ratio = seconds_to_share(grown) / seconds_to_share(once)
-    print(f"Stripe ten times over ({len(grown) / len(once):.1f}x the bytes): {ratio:.1f}x the time")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", default="", help="only documents whose path holds this text")
     only = parser.parse_args().only
     folder, checker = corpus_dir(), SchemaChecker()
-    report_speed(folder)
     totals, reasons, failures = Counter(), Counter(), []
     for path in sorted(folder.rglob("*.json")):
         name = path.relative_to(folder).as_posix()
@@ -117,7 +83,7 @@ def main():
         try:
             counts, why_not = tally_document(read_document(path.read_bytes()), checker)
         except DocumentError as error:
-            print(f"{name} is refused: {error.message}")
+            failures.append(f"{name} is refused: {error.message}")
             continue
         except Exception as error:
             failures.append(f"{name}: {error!r:.300}")
