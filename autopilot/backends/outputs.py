@@ -28,6 +28,8 @@ def output_of(fields: Mapping[str, object], secrets: Collection[str]) -> Output:
         values = read_json(text, what="The server's answer")
     except Invalid as error:
         raise BadAnswer(redact(error.message, secrets)) from None
+    except RecursionError:
+        raise BadAnswer("The server's answer is nested too deeply.") from None
     assert isinstance(values, list)
     clean = dict(zip(fields, redact(values, secrets), strict=True))
     return Output(json.dumps(clean, ensure_ascii=False, separators=(",", ":")).encode())

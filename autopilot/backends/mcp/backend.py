@@ -5,6 +5,7 @@ import json
 import logging
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from autopilot.backends.mcp.http import POST_HEADERS
 from autopilot.backends.mcp.pins import Pin, is_stopped, stop
 from autopilot.backends.mcp.pool import pool
 from autopilot.backends.outputs import output_of
-from autopilot.errors import CallFailed, NotSent
+from autopilot.errors import CallFailed, NotSent, Unavailable
 from autopilot.models import Revision, WaitingFor
 from autopilot.net.dialling import Deadline
 
@@ -65,16 +66,16 @@ class McpBackend:
         server = prepared.pin.server
         secrets = {name: secret_value(name) for name in server.transport.secret_names}
         try:
-            return output_of(_call(prepared, secrets, timeout), secrets.values())
+            return output_of(_call(prepared, secrets, Deadline(timeout)), secrets.values())
         except CallFailed as failure:
             message = server.endpoint.withheld_from(failure.message) if server.endpoint else failure.message
             raise type(failure)(message, code=failure.code) from None
 
 
-def _call(prepared: PreparedCall, secrets: Mapping[str, str], timeout: float) -> dict[str, Any]:
+def _call(prepared: PreparedCall, secrets: Mapping[str, str], deadline: Deadline) -> dict[str, Any]:
     from autopilot.backends.mcp.session import ServerError
 
-    deadline, pin = Deadline(timeout), prepared.pin
+    pin = prepared.pin
     # With the secrets in it, a process that holds a replaced one is not used again.
     key = hashlib.sha256(json.dumps([pin.service, asdict(pin.server), secrets]).encode()).hexdigest()
     session = _kept_session(key, pin, secrets, deadline) or _new_session(prepared, secrets, deadline)
@@ -95,11 +96,9 @@ def _kept_session(key: str, pin: Pin, secrets: Mapping[str, str], deadline: Dead
     session = pool.take(key)
     if session is None:
         return None
-    try:
+    with suppress(CallFailed):
         if _holds_pin(session, pin, secrets, deadline):
             return session
-    except CallFailed:
-        pass
     session.close()
     return None
 
@@ -119,7 +118,8 @@ def _new_session(prepared: PreparedCall, secrets: Mapping[str, str], deadline: D
             logger.warning("The MCP server %s failed to start. It wrote: %s", pin.service, said)
         raise NotSent(f"{cause_of(failure)} The tool was not called.") from None
     session.close()
-    stop(prepared.revision)
+    with suppress(Unavailable):  # The next call finds the change again.
+        stop(prepared.revision)
     raise NotSent(
         "The server has changed or dropped this tool, so it needs the provider's review. It was not called."
     )

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autopilot.errors import Invalid
-from autopilot.net import redact
+from autopilot.net.redaction import REDACTED, redact
 from autopilot.schemas import check_json, field_name
 from autopilot.text import size_in_words
 
@@ -25,10 +25,18 @@ class Definition:
     output_schema: dict[str, Any] | None
     read_only: bool | None
     destructive: bool | None
+    unreadable: str = ""  # Why its schemas were left out.
 
     def redacted(self, secrets: Collection[str]) -> "Definition":
         """Descriptions and defaults are published, and a server may have put its settings in them."""
-        return Definition(self.name, *redact(list(vars(self).values())[1:], secrets))
+        try:
+            check_json(self.input_schema, what="Its input schema")
+            check_json(self.output_schema, what="Its output schema")
+        except Invalid as error:
+            return replace(self, input_schema={}, output_schema=None, unreadable=error.message).redacted(
+                secrets
+            )
+        return Definition(*redact(list(vars(self).values()), secrets))
 
     @property
     def fingerprint(self) -> str:
@@ -56,19 +64,17 @@ class Definition:
         """The input schema as JSON Schema 2020-12."""
         return {key: value for key, value in _upgraded(self.input_schema).items() if key != "$schema"}
 
-    def fault(self, secrets: Collection[str]) -> str:
-        """Why it cannot be shared, or empty."""
+    @property
+    def fault(self) -> str:
+        """Why it cannot be shared, or empty. Ask once it is redacted."""
         from jsonschema import Draft202012Validator
 
-        name = self.name
-        if not (name.isprintable() and 0 < len(name) <= _MAX_NAME_LENGTH) or redact(name, secrets) != name:
+        if self.unreadable:
+            return self.unreadable
+        if not (self.name.isprintable() and 0 < len(self.name) <= _MAX_NAME_LENGTH) or REDACTED in self.name:
             return "Its name is empty or too long, or holds a control character or a secret."
         if len(json.dumps(self.input_schema)) > MAX_SCHEMA_BYTES:
             return f"Its input schema is over {size_in_words(MAX_SCHEMA_BYTES)}."
-        try:
-            check_json(self.input_schema, what="Its input schema")
-        except Invalid as error:
-            return error.message
         for problem in Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(self.schema):
             return f"Its input schema is not valid JSON Schema, at {field_name(problem.absolute_path)}."
         return ""

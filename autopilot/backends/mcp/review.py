@@ -15,7 +15,6 @@ from autopilot.backends.mcp.server import KIND, McpServer
 from autopilot.backends.publishing import kept_settings, shared_under
 from autopilot.errors import CallFailed, Forbidden
 from autopilot.models import Capability
-from autopilot.net import redact
 from autopilot.net.dialling import Deadline
 
 LIST_SECONDS = 60
@@ -88,10 +87,10 @@ def list_mcp_tools(
     server = server.laid_over(kept, drop)
     secrets = {each: secret_value(each) for each in server.transport.secret_names}
     shared = shared_under(name)
-    tools = {}
-    for definition in _definitions(server, secrets, timeout):
-        shown = redact(definition.name, secrets.values())
-        tools[shown] = ListedTool(shown, definition, shared.get(shown), definition.fault(secrets.values()))
+    tools = {
+        each.name: ListedTool(each.name, each, shared.get(each.name), each.fault)
+        for each in _definitions(server, secrets, timeout)
+    }
     gone = {each: ListedTool(each, None, shared[each]) for each in shared if each not in tools}
     return Listing(name, server, tools | gone)
 

@@ -141,8 +141,9 @@ class Session:
         except ValidationError as error:
             place = quoted(field_name(error.errors()[0]["loc"]), self._secrets)
             raise BadAnswer(f"The server's answer does not follow MCP, at {place}.") from None
-        except RuntimeError as error:  # The SDK's word for a protocol revision that it does not know.
-            raise BadAnswer(f"{quoted(str(error), self._secrets)}.") from None
+        except (RuntimeError, ValueError) as error:  # Such as an unknown protocol revision, or deep nesting.
+            said = quoted(str(error), self._secrets)
+            raise BadAnswer(f"The server's answer cannot be read: {said}.") from None
 
 
 def _definition(tool: types.Tool) -> Definition:
