@@ -52,7 +52,7 @@ class Aliases:
             return [self._restore(item, items) for item in value]
         restored = {}
         for key, member in value.items():
-            name = self._true_names.get(key, key)
+            name: str = self._true_names.get(key, str(key))
             if not any(name in _members(form, "properties") for form in forms):
                 name = key
             if name in restored:

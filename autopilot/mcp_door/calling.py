@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -89,6 +90,8 @@ async def _outcome(
     # The call was accepted, so even with the database out of order the agent must learn its id.
     with suppress(Unavailable):
         invocation = await wait_for_result(invocation, wishes.deadline - time.monotonic())
+    if not invocation.is_finished:
+        invocation = copy(invocation)  # The thread that runs it may finish it while we read it.
     present = partial(answer_about, invocation, selection=wishes.selection, aliases=aliases, joined=joined)
     is_quick = wishes.selection is None and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
     answer = present() if is_quick else await asyncio.to_thread(present)

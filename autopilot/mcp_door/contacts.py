@@ -14,7 +14,7 @@ from django.db import connection
 
 from autopilot.errors import BnwError, Unavailable
 from autopilot.mcp_door.offered import tools_from
-from autopilot.mcp_door.tools import AgentTool
+from autopilot.mcp_door.tools import MAX_NATIVE_TOOLS, AgentTool
 from autopilot.models import Identity
 from autopilot.peers.offers import OFFER_SECONDS, fetch_offers
 from autopilot.store import database_errors
@@ -42,6 +42,7 @@ class Neighbour:
         self.node = node
         self.tools: dict[str, AgentTool] = {}
         self.answered = False
+        self.is_quick = True
         self._asked_at = self._answered_at = -float("inf")
         self._asking: asyncio.Future[None] | None = None
         self._deliveries = ThreadPoolExecutor(_DELIVERIES_AT_ONCE, thread_name_prefix="delivery")
@@ -50,10 +51,11 @@ class Neighbour:
         """Patience counts from when the node was asked, so one question is never waited out twice."""
         now = time.monotonic()
         if self._asking is None or (self._asking.done() and now - self._asked_at > FRESH_SECONDS):
+            self._asked_at = now
             done: Future[None] = Future()
             # A daemon, since offers that are on their way are no reason to put off stopping the node.
             threading.Thread(target=self._ask, args=(done,), name="offers", daemon=True).start()
-            self._asked_at, self._asking = now, asyncio.wrap_future(done)
+            self._asking = asyncio.wrap_future(done)
         if not self._asking.done() and (left := self._asked_at + patience - now) > 0:
             await asyncio.wait([self._asking], timeout=left)
 
@@ -69,16 +71,19 @@ class Neighbour:
         try:
             fresh = tools_from(self.node, _with_own_connection(lambda: fetch_offers(self.node)))
             # A tool that is unchanged keeps what was worked out for it.
-            self.tools = {
+            tools = {
                 name: old if (old := self.tools.get(name)) and old.says_the_same_as(tool) else tool
                 for name, tool in fresh.items()
             }
-            self.answered, self._answered_at = True, time.monotonic()
+            for tool in tools.values() if len(tools) <= MAX_NATIVE_TOOLS else ():
+                _ = tool.definition  # Checking a schema takes time, so here and not while an agent waits.
+            self.tools, self.answered, self._answered_at = tools, True, time.monotonic()
         except BnwError as error:
             logger.warning("no offers from %s: %s", self.node, error.message)
             if time.monotonic() - self._answered_at > OFFER_SECONDS:
                 self.tools, self.answered = {}, False
         finally:
+            self.is_quick = time.monotonic() - self._asked_at < LIST_PATIENCE_SECONDS
             done.set_result(None)
 
 
@@ -94,7 +99,9 @@ def neighbour(node: Identity) -> Neighbour:
 
 async def offered_by(nodes: Sequence[Identity]) -> Offered:
     neighbours = [neighbour(node) for node in nodes]
-    await asyncio.gather(*(each.refresh(LIST_PATIENCE_SECONDS) for each in neighbours))
+    await asyncio.gather(
+        *(each.refresh(LIST_PATIENCE_SECONDS if each.is_quick else 0) for each in neighbours)
+    )
     complete = all(each.answered for each in neighbours)
     return Offered([tool for each in neighbours for tool in each.tools.values()], complete)
 

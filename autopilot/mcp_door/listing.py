@@ -7,11 +7,8 @@ from autopilot.invocations.payloads import compact_json
 from autopilot.mcp_door import meta_tools
 from autopilot.mcp_door.contacts import Offered
 from autopilot.mcp_door.toolbox import Toolbox
-from autopilot.mcp_door.tools import AgentTool
+from autopilot.mcp_door.tools import MAX_NATIVE_BYTES, MAX_NATIVE_TOOLS, AgentTool
 from autopilot.models.identities import ToolList
-
-MAX_NATIVE_TOOLS = 64
-MAX_NATIVE_BYTES = 64 << 10
 
 Definition = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from autopilot.access.capabilities import Label
@@ -13,8 +13,12 @@ from autopilot.schemas import AGENT_SCHEMA_BYTES
 from autopilot.search import Entry
 from autopilot.text import shorten
 
+# The budget of one agent's list of native tools.
+MAX_NATIVE_TOOLS = 64
+MAX_NATIVE_BYTES = 64 << 10
+
 _VERDICT_KEY = "io.github.hamr0.rwxmap/"
-_MAX_NATIVE_DESCRIPTION = 1024  # The least that a model provider is known to allow.
+_MAX_NATIVE_DESCRIPTION = 1024
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class AgentTool:
         """Its entry in `tools/list`. None if its schema is too large, or a model provider would refuse it."""
         if len(self.schema_text) > AGENT_SCHEMA_BYTES:
             return None
-        schema = portable_schema(json.loads(self.schema_text), self.aliases)
+        schema = (_portable if isinstance(self.home, Remote) else _kept_portable)(self.schema_text)
         if schema is None:
             return None
         repeats = self.description.startswith(self.summary)
@@ -112,3 +116,12 @@ class AgentTool:
             "evidence": label.evidence,
             "review": label.marker,
         }
+
+
+def _portable(schema_text: str) -> dict[str, Any] | None:
+    schema = json.loads(schema_text)
+    return portable_schema(schema, Aliases(schema))
+
+
+# Our own schemas outlast the many changes of terms, at each of which an agent's tools are read afresh.
+_kept_portable = lru_cache(maxsize=2048)(_portable)

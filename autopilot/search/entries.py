@@ -22,6 +22,7 @@ _WEIGHTS = {
 }
 _MAX_INPUT_WORDS = 200
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2}[.!?])\s")
+_GAP_LEFT_BY_MARKUP = re.compile(r" (?=[.,;](?: |$))")
 _OUTDATED = re.compile(r"\b(deprecated|deprecation|legacy)\b", re.IGNORECASE)
 
 
@@ -96,7 +97,8 @@ class Entry:
 
 def headline(summary: str, description: str) -> str:
     """Many documents give no summaries. The first sentence of the description then stands in."""
-    return shorten(plain_text(summary) or _SENTENCE_END.split(plain_text(description), maxsplit=1)[0], 200)
+    text = _GAP_LEFT_BY_MARKUP.sub("", plain_text(summary) or plain_text(description))
+    return shorten(text if summary else _SENTENCE_END.split(text, maxsplit=1)[0], 200)
 
 
 def _terms(text: str) -> list[str]:

@@ -66,7 +66,7 @@ def respelled(terms: list[str]) -> list[str]:
 
 
 def _read_meanings() -> dict[tuple[str, ...], set[tuple[str, ...]]]:
-    meanings = defaultdict(set)
+    meanings: dict[tuple[str, ...], set[tuple[str, ...]]] = defaultdict(set)
     for entry in _entries(_MEANINGS):
         said, _, meant = entry.partition(">")
         targets = {tuple(respelled(terms_of(each))) for each in (meant or said).split(",")}

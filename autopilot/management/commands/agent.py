@@ -1,6 +1,8 @@
 import os
 import re
+import shutil
 import sys
+import sysconfig
 from argparse import BooleanOptionalAction, Namespace
 from urllib.parse import urlsplit
 
@@ -100,8 +102,9 @@ class Command(CommandGroup):
 
 def _credentials(agent: Identity, token: str) -> Answer:
     data = agents.credentials_as_json(agent, token)
+    # By its full path, since a desktop client does not have this shell's PATH.
     bridge = {
-        "command": "bnw",
+        "command": shutil.which("bnw", path=sysconfig.get_path("scripts")) or "bnw",
         "args": ["agent", "stdio", "--url", data["mcp_url"]],
         "env": {_TOKEN_VARIABLE: token},
     }

@@ -6,6 +6,12 @@ from pathlib import Path
 from tests.corpus import GITHUB, SLACK, STRIPE
 
 DOCUMENTS = {"github": GITHUB, "stripe": STRIPE, "slack": SLACK}
+OTHER_DOCUMENTS = {
+    "spotify": "spotify.com.json",
+    "asana": "asana.com.json",
+    "digitalocean": "digitalocean.com.json",
+    "gmail": "googleapis.com/gmail.json",
+}
 
 
 @dataclass(frozen=True)
