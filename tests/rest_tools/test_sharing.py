@@ -141,6 +141,8 @@ def test_a_private_or_plain_server_needs_consent(pets, server):
     arguments = ("listPets", "--server", server, "--allow-remote-execution")
     assert "--allow-private-network" in pets.refused(*arguments)
     pets.share_as_typed(*arguments, "--allow-private-network")
+    elsewhere = ("--name", "pets", "--server", "https://192.168.1.6", "--allow-remote-execution")
+    assert "--allow-private-network" in pets.refused("listPets", *elsewhere)
 
 
 def test_a_new_version_cannot_move_credentials_to_another_server(pets):

@@ -1,3 +1,6 @@
+import gc
+from typing import Any
+
 from autopilot.cli import CommandGroup
 from rest_tools.cli.apis import ApiActions
 from rest_tools.cli.documents import DocumentActions
@@ -7,3 +10,12 @@ from rest_tools.cli.sign_in import SignInActions
 
 class Command(SignInActions, ApiActions, SharingActions, DocumentActions, CommandGroup):
     help = "Import an OpenAPI document and share its operations as tools."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # A large document is many objects and no garbage, which the collector would walk again and again.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(1_000_000)
+        try:
+            super().handle(*args, **options)
+        finally:
+            gc.set_threshold(*thresholds)
