@@ -344,6 +344,11 @@ class Migration(migrations.Migration):
                     models.Index(fields=["capability", "started_at"], name="invocation_by_start"),
                     models.Index(fields=["request_digest", "created_at"], name="invocation_by_request"),
                     models.Index(fields=["created_at"], name="invocation_by_age"),
+                    models.Index(
+                        condition=models.Q(("error_code__gt", "")),
+                        fields=["state", "created_at"],
+                        name="invocation_by_error",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(

@@ -43,6 +43,10 @@ class InvocationQuerySet(models.QuerySet["Invocation"]):
         """Those that this node sent to another."""
         return self.exclude(provider=None)
 
+    def with_errors(self) -> "InvocationQuerySet":
+        """Worded as the condition of `invocation_by_error`, so that the index is used."""
+        return self.filter(error_code__gt="")
+
     def for_listing(self) -> "InvocationQuerySet":
         large = ("sealed_input", "sealed_answer", "revision__input_schema", "revision__descriptor")
         return self.select_related("requester", "provider", "revision").defer(*large)
@@ -112,6 +116,11 @@ class Invocation(models.Model):
             models.Index(fields=["capability", "started_at"], name="invocation_by_start"),
             models.Index(fields=["request_digest", "created_at"], name="invocation_by_request"),
             models.Index(fields=["created_at"], name="invocation_by_age"),
+            models.Index(
+                fields=["state", "created_at"],
+                condition=models.Q(error_code__gt=""),  # Costs a call that succeeds nothing.
+                name="invocation_by_error",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
