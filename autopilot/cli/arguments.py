@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import getpass
 import math
 import sys
 from argparse import ArgumentTypeError, Namespace
@@ -110,6 +111,11 @@ def read_text(name: str, limit: int) -> str:
         raise Invalid(
             f"{'Standard input' if name == '-' else name} is not UTF-8 text. Save it as UTF-8."
         ) from None
+
+
+def read_hidden(prompt: str, limit: int) -> str:
+    """From standard input, never from an argument, where other users and the shell's history see it."""
+    return getpass.getpass(f"{prompt} (not shown): ") if sys.stdin.isatty() else read_text("-", limit)
 
 
 def read_input(name: str | None) -> object:

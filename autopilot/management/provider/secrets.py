@@ -1,12 +1,10 @@
-import getpass
-import sys
 from argparse import SUPPRESS, Namespace
 
 from autopilot.access import secrets
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.access.policies import secrets_as_json
 from autopilot.cli import Answer, action, argument, table
-from autopilot.cli.arguments import read_text
+from autopilot.cli.arguments import read_hidden
 from autopilot.errors import Invalid
 
 _NAME = argument("name", metavar="NAME")
@@ -22,10 +20,7 @@ class SecretActions:
             raise Invalid(
                 "Give the value on standard input: as an argument it stays in your shell's history."
             )
-        if sys.stdin.isatty():
-            value = getpass.getpass(f"Value of {options.name} (not shown): ")
-        else:
-            value = read_text("-", secrets.MAX_SECRET_BYTES)
+        value = read_hidden(f"Value of {options.name}", secrets.MAX_SECRET_BYTES)
         secrets.set_secret(options.name, value, by=COMMAND_LINE)
         return Answer({"name": options.name, "set": True}, f"Stored {options.name}.")
 

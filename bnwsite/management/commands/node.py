@@ -8,13 +8,15 @@ from django.utils import timezone
 from autopilot.access import node
 from autopilot.access.audit import COMMAND_LINE, entry_as_json
 from autopilot.cli import Answer, CommandGroup, action, argument, table
-from autopilot.cli.arguments import LIMIT
+from autopilot.cli.arguments import LIMIT, read_hidden
 from autopilot.errors import Invalid
-from autopilot.home import private_file
+from autopilot.home import private_file, running_node
 from autopilot.invocations.retention import purge, retention_days, set_retention
 from autopilot.models import AuditEntry
 from autopilot.text import plural, shorten
 from bnwsite.backups import restore_backup, write_backup
+from bnwsite.signin.links import LINK_MINUTES, new_login_link
+from bnwsite.signin.passwords import MAX_PASSWORD_LENGTH, set_password
 from bnwsite.status import examine
 
 
@@ -34,6 +36,17 @@ class Command(CommandGroup):
         data = {"id": card.keys.id, "name": card.name, "url": card.url, "card": card.envelope}
         text = f"Id       {card.keys.id}\nName     {card.name}\nAddress  {card.url}\nCard     {card.envelope}"
         return Answer(data, text, "On the other node: bnw contact add ADDRESS_OR_CARD")
+
+    @action(argument("--password", action="store_true", help="set a password, read from standard input"))
+    def login(self, options: Namespace) -> Answer:
+        """Print a one-time link that signs you in to the console."""
+        if options.password:
+            set_password(read_hidden("New password", 4 * MAX_PASSWORD_LENGTH).rstrip("\r\n"))
+        link = new_login_link()
+        hint = f"It works once, within {LINK_MINUTES} minutes."
+        if running_node() is None:
+            hint += " No node is running on this home: start it with `bnw up`."
+        return Answer({"url": link}, link, hint)
 
     @action(needs_home=False)
     def status(self, options: Namespace) -> Answer:

@@ -12,6 +12,7 @@ from autopilot.cli import Answer, action, argument
 from autopilot.cli.output import show
 from autopilot.errors import Unavailable
 from autopilot.home import RESTORE, WEB, home_path, node_url, occupy_home
+from bnwsite.signin.links import LINK_MINUTES, new_login_link
 
 
 class Command(cli.Command):
@@ -66,6 +67,7 @@ def _welcome(url: str, first_call: str | None) -> Answer:
         "public_url": node_url(),
         "id": node_keys().id,
         "home": str(home_path()),
+        "login_url": new_login_link(),
     }
     lines = [
         f"BNW is listening on {url} ({way}, {connection.display_name}).",
@@ -73,6 +75,12 @@ def _welcome(url: str, first_call: str | None) -> Answer:
     ]
     if node_url() != url:
         lines.append(f"From outside it is {node_url()}.")
+    lines += [
+        "",
+        f"Sign in to the console (once, within {LINK_MINUTES} minutes):",
+        "",
+        f"  {data['login_url']}",
+    ]
     if first_call:
         data["demo_call"] = first_call
         lines += [
@@ -80,6 +88,5 @@ def _welcome(url: str, first_call: str | None) -> Answer:
             "The demo API is shared: reads run, the rest waits for you. Make a first call:",
             "",
             f"  {first_call}",
-            "",
         ]
-    return Answer(data, "\n".join([*lines, "Ctrl-C stops the node."]))
+    return Answer(data, "\n".join([*lines, "", "Ctrl-C stops the node."]))
