@@ -1,5 +1,6 @@
 """Django's settings. docs/deployment.md lists the environment variables that feed them."""
 
+import hashlib
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,6 +22,11 @@ BNW_BACKENDS = {
     "tool.mcp": "autopilot.backends.mcp.McpBackend",
     "inference.chat": "autopilot.backends.inference.InferenceBackend",
 }
+BNW_CONSOLE_KINDS = {
+    "tool.rest": "rest_tools.console.kind.RestKind",
+    "tool.mcp": "autopilot.console.provide.mcp.McpKind",
+    "inference.chat": "autopilot.console.provide.model.ModelKind",
+}
 
 DATABASES = {"default": environment.database(BNW_HOME, os.environ.get("BNW_DATABASE_URL", "").strip())}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -33,8 +39,11 @@ CACHES = {
 
 
 def _secret_key() -> str:
-    from autopilot.access.node import node_keys
+    from autopilot.access.node import node_keys, open_node
+    from autopilot.home import KEYS_FILE, home_path
 
+    if not home_path(KEYS_FILE).exists():  # `check --deploy` may be the first command on this home.
+        open_node()
     return node_keys().derive("django secret key").hex()
 
 
@@ -43,11 +52,13 @@ SECRET_KEY = lazy(_secret_key, str)()
 DEBUG = False
 
 INSTALLED_APPS = [
+    "django.contrib.admin.apps.SimpleAdminConfig",  # The URLs load its pages, so commands need not.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django_htmx",
     "bnwsite",
     "autopilot",
     "rest_tools",
@@ -55,18 +66,58 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "bnwsite.signin.middleware.ConsoleMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+# The admin looks in that list for three layers which ConsoleMiddleware holds.
+SILENCED_SYSTEM_CHECKS = ["admin.E408", "admin.E409", "admin.E410"]
 ROOT_URLCONF = "bnwsite.urls"
 APPEND_SLASH = False
 
 # A wheel holds these two folders inside this package; a checkout has them beside it.
 _PACKAGE = Path(__file__).parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
-TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "DIRS": [_ASSETS / "templates"]}]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True  # Served from where they are installed, with no collectstatic step.
+
+LOGIN_URL = "/sign-in/"
+SESSION_ENGINE = "bnwsite.signin.sessions"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+# Browsers keep cookies by host, whatever the port, so two nodes on 127.0.0.1 need names of their own.
+_COOKIE = "bnw_" + hashlib.sha256(os.fsencode(BNW_PUBLIC_URL or BNW_HOME)).hexdigest()[:12]
+if BNW_PUBLIC_URL.startswith("https://"):
+    _COOKIE = f"__Host-{_COOKIE}"  # No other host under the same domain can then set it.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"{_COOKIE}_session", f"{_COOKIE}_csrf"
+CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "bnwsite.views.stale_form"
+_VALIDATORS = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": f"{_VALIDATORS}.CommonPasswordValidator"},
+]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: ["'self'"] for name in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
+    }
+}
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 100_100  # A ticked box for each operation of the largest document.
 
 # Checking the Host header keeps a web page from reaching this node by pointing its own name at 127.0.0.1.
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
@@ -79,7 +130,7 @@ if BNW_PUBLIC_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # The proxy redirects to HTTPS, and other names under the owner's domain are not ours to bind.
-    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
+    SILENCED_SYSTEM_CHECKS += ["security.W005", "security.W008", "security.W021"]
 
 TIME_ZONE = "UTC"
 USE_I18N = False

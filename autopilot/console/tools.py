@@ -1,0 +1,75 @@
+"""A capability's page, and trying it."""
+
+import json
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from autopilot import calls
+from autopilot.access.backend import readiness_of
+from autopilot.access.capabilities import find_capability
+from autopilot.access.node import owner
+from autopilot.console import schema_rows
+from autopilot.console.forms import Form, code_field
+from autopilot.console.grants import GrantForm, holdings
+from autopilot.console.kinds import kind_of
+from autopilot.console.pages import page, version_of
+from autopilot.console.payloads import excerpt, indented
+from autopilot.console.secrets import is_set
+from autopilot.console.terms import TermsForm, terms_of
+from autopilot.console.upkeep import is_held_by_doubt, trouble_with
+from autopilot.errors import InputRefused
+from autopilot.invocations.drafts import CallOptions
+from autopilot.invocations.payloads import error_of
+from autopilot.models import Capability, Invocation, State
+from autopilot.models.ids import new_id
+from autopilot.schemas import read_json
+
+
+class TryForm(Form):
+    input = code_field("Input, as JSON", rows=6)
+    nonce = forms.CharField(widget=forms.HiddenInput, initial=new_id)
+
+
+def tool_page(request: HttpRequest, name: str) -> HttpResponse:
+    capability = find_capability(name)
+    revision = capability.revision
+    schema = json.loads(revision.input_schema)
+    form = TryForm.of(request, initial={"input": indented(schema_rows.example_of(schema))})
+    if form.is_valid():
+        with form.showing_errors("input"):
+            return redirect("invocation", _try(capability, **form.cleaned_data).id)
+    readiness, kind = readiness_of(revision), kind_of(revision.kind)
+    fields = schema_rows.fields_of(schema)
+    started = capability.invocations.filter(started_at__isnull=False)
+    context = {
+        "tool": capability,
+        "revision": revision,
+        "service": capability.service,
+        "kind": kind,
+        "facts": kind.facts(revision),
+        "tabs": kind.tabs(capability.service) if capability.service else {},
+        "fields": fields,
+        "more_fields": len(fields) == schema_rows.MAX_ROWS,
+        "schema": excerpt(indented(schema), 200_000),
+        "secrets": {name: is_set(name) for name in readiness.secrets},
+        "trouble": trouble_with(capability, readiness),
+        "held_by_doubt": is_held_by_doubt(capability),
+        "form": form,
+        "terms": TermsForm(initial=terms_of([capability])),
+        "grant": GrantForm(),
+        "holdings": holdings([capability]),
+        "recent": started.for_listing().order_by("-started_at")[:5],
+    }
+    return page(request, "console/tool.html", context)
+
+
+def _try(capability: Capability, input: str, nonce: str) -> Invocation:
+    """An ordinary call by the owner. The page's nonce makes a double click one call."""
+    tool_input = read_json(input or "{}", what="The input")
+    options = CallOptions(idempotency_key=f"console {version_of(nonce, capability.revision_id, tool_input)}")
+    invocation = calls.call(owner(), capability.id, tool_input, options)
+    if invocation.state == State.REJECTED and (error := error_of(invocation)):
+        raise InputRefused(error["message"])
+    return invocation
