@@ -8,6 +8,7 @@ import os
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import django
@@ -41,7 +42,7 @@ def report_costs(agent, tools: int, queries: list[str]) -> None:
         (
             milliseconds(lambda: agent.ask("ping")),
             milliseconds(agent.listed),
-            milliseconds(lambda query=queries[number % len(queries)]: agent.found(query)),
+            milliseconds(partial(agent.found, queries[number % len(queries)])),
         )
         for number in range(ROUNDS)
     ]
