@@ -38,16 +38,17 @@ def test_a_server_built_on_the_sdk(node, server, path, protocol):
 
 
 @pytest.mark.parametrize(
-    ("name", "timeout", "code"), [("hang", 0.5, "effects_unknown"), ("flood", 20, "bad_answer")]
+    ("name", "timeout", "code"), [("hang", 1, "effects_unknown"), ("flood", 20, "bad_answer")]
 )
 def test_hanging_or_flooding_ends_that_one_call(node, server, name, timeout, code):
     node.bnw(*ADD, "--url", f"{server.url}/json", *AUTO)
     node.bnw("provider", "policy", f"shop_{name}", "--timeout", timeout)
+    call(node, "shop_greet", {"name": "Ann"})
     error = call(node, f"shop_{name}")["error"]
     assert error["code"] == code
     assert "127.0.0.1" not in error["message"]
     assert call(node, "shop_greet", {"name": "Ann"})["state"] == "completed"
-    assert server.calls == [name, "greet"]
+    assert server.calls == ["greet", name, "greet"]
 
 
 def test_dying_leaves_effects_unknown_and_being_dead_does_not(node, tmp_path):

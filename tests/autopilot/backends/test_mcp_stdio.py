@@ -36,7 +36,7 @@ def test_a_server_built_on_the_sdk(node, tmp_path, monkeypatch, log):
     assert refused["isError"] is True
     assert "[redacted] has no credit" in refused["content"][0]["text"]
 
-    node.bnw("provider", "policy", "shop_hang", "--timeout", 0.5)
+    node.bnw("provider", "policy", "shop_hang", "--timeout", 1)
     hung = call(node, "shop_hang")["error"]
     assert (hung["code"], "in time" in hung["message"]) == ("effects_unknown", True)
     assert (len(server.noted("processes")), server.alive) == (3, [])

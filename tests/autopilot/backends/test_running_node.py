@@ -5,11 +5,19 @@ import signal
 
 import pytest
 
-from tests.autopilot.backends.servers import SdkServer, tool
+from tests.autopilot.backends.servers import tool
 from tests.autopilot.backends.test_inference import HELLO, model_server
 from tests.autopilot.backends.test_mcp_http import Scripted
 from tests.support import eventually
 from tests.support.shop import AUTO, Agent, unique
+
+HANG_WITH_A_DETACHED_CHILD = """
+import subprocess
+child = subprocess.Popen(["sleep", "60"], start_new_session=True)
+with (FOLDER / "processes").open("a") as file:
+    print(child.pid, file=file)
+child.wait()
+"""
 
 
 @pytest.mark.parametrize("way", ["embedded", "workers"])
@@ -34,15 +42,13 @@ def test_an_agent_calls_both(live, box, upstream):
     assert agent.submit(f"{server}_one", {})["waiting_for"] == "review"
 
 
-def test_a_server_and_its_children_go_when_the_process_that_called_is_killed(node, tmp_path):
-    server = SdkServer(tmp_path)
-    node.bnw("provider", "add-mcp", "shop", "--command", server.command, "--tool", "hang", *AUTO)
-    node.start()
-    Agent(node).submit("shop_hang", {})
-    eventually(lambda: server.calls)
-    assert len(server.alive) == 3
+def test_a_server_and_its_children_go_when_the_node_is_killed(node, box):
+    box.add(node, "--all", *AUTO)
+    box.script(before={"tools/call": HANG_WITH_A_DETACHED_CHILD})
+    Agent(node.start()).submit("box_one", {})
+    eventually(lambda: len(box.alive) == 2)
     os.kill(node.process.pid, signal.SIGKILL)
-    eventually(lambda: not server.alive, seconds=10)
+    eventually(lambda: not box.alive, seconds=10)
 
 
 def test_the_owner_lists_then_shares_over_the_api(served, upstream):
