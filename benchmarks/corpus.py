@@ -22,7 +22,8 @@ from tests.corpus import GITHUB, SLACK, STRIPE, corpus_dir
 LEAST_SHARE = 0.99
 LEAST_OF_STRIPE = 448
 _PARTICULARS = re.compile(
-    r"(?<=\$ref )(?!to )\S+|(?<=cookie )\S+(?=,)|(?<=the schema )\S+|(?<=parameter )\S+|(?<=type, )'.*'"
+    r"(?<=\$ref )(?!to )\S+|(?<=cookie )\S+(?=,)|(?<=the schema )\S+"
+    r"|(?<=parameter )(?!has )\S+|(?<=type, )'.*'"
 )
 
 

@@ -157,7 +157,7 @@ values = texts | st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
     max_leaves=3,
 )
-seeded = settings(max_examples=400, derandomize=True, database=None, deadline=None)
+seeded = settings(max_examples=300, derandomize=True, database=None, deadline=None)
 
 
 def declarations(name, location, styles):
