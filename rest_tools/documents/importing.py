@@ -14,7 +14,7 @@ from autopilot.errors import Invalid, TooLarge
 from autopilot.net import Reach, check_url, fetch
 from autopilot.store import write
 from rest_tools.documents.changes import changes_for
-from rest_tools.documents.listing import Listing, listing_of, survey
+from rest_tools.documents.listing import Listing, listing_of, storable, survey
 from rest_tools.documents.store import hash_of, located
 from rest_tools.models import StoredDocument
 from rwx.openapi import Document, DocumentError, read_document
@@ -61,8 +61,8 @@ def _keep(data: bytes, document: Document, url: str, by: str) -> StoredDocument:
     listing = survey(document, located(document, url), Listing.load(earlier.listing) if earlier else None)
     stored = StoredDocument(
         hash=hash_of(data),
-        title=document.title.replace("\0", ""),
-        version=document.version.replace("\0", ""),
+        title=storable(document.title),
+        version=storable(document.version),
         url=url,
         imported_at=timezone.now(),
         listing=listing.dump(),

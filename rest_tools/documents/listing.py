@@ -29,6 +29,15 @@ def corrected(label: Label, letter: str) -> Label:
     return Label(letter, "settled", label.evidence, destructive, f"{verb} by the owner.", confirmed=True)
 
 
+def storable(value: Any) -> Any:
+    """Without NUL characters, which PostgreSQL cannot hold."""
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(storable, value))
+    return value.replace("\0", "") if isinstance(value, str) else value
+
+
 @dataclass(frozen=True)
 class Row:
     operation: str
@@ -65,7 +74,7 @@ class Listing:
     rows: list[Row]
 
     def dump(self) -> dict[str, Any]:
-        return {"version": VERSION, **asdict(self)}
+        return {"version": VERSION, **storable(asdict(self))}
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> Self:
@@ -89,15 +98,17 @@ def listing_of(stored: StoredDocument) -> Listing:
 def survey(document: Document, located: Document, earlier: Listing | None) -> Listing:
     """Labels are taken over from an `earlier` listing of the same bytes, so no upgrade loosens one."""
     known = {row.operation: row.label for row in earlier.rows} if earlier else {}
+    unnamable = {each.path: "it holds a NUL character" for each in document.operations if "\0" in each.key}
+    operations = [each for each in document.operations if each.path not in unnamable]
     with ThreadPoolExecutor(1) as thread:
         # The model runs outside the interpreter's lock, so both cores work.
         labelling = thread.submit(_labels, document, known)
-        rows = [_unlabelled_row(document, operation) for operation in document.operations]
+        rows = [_unlabelled_row(document, operation) for operation in operations]
         labels = labelling.result()
     return Listing(
         list(located.servers),
         [_scheme_as_json(scheme) for scheme in located.security_schemes.values()],
-        dict(document.unread_paths),
+        {**document.unread_paths, **unnamable},
         [replace(row, label=labels[row.operation]) for row in rows],
     )
 

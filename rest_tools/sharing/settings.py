@@ -42,6 +42,8 @@ def normal_server(url: str) -> str:
     url = url.strip()
     if "?" in url or "#" in url:
         raise Invalid("A server's address has no query or fragment. For a key there, use --api-key-in query.")
+    if not url.isprintable():
+        raise Invalid("A server's address cannot hold a line break or a control character.")
     try:
         origin = origin_of(url)
     except Invalid as error:
@@ -121,6 +123,8 @@ def _check_fields(connection: Connection) -> None:
         tls_context(connection.ca_pem)
     for secret in connection.secret_slots.values():
         check_secret_name(secret)
+    if not "".join([*connection.secret_queries, *connection.auth.authorize_params]).isprintable():
+        raise Invalid("The name of a query parameter cannot hold a control character.")
     seen = set()
     for location, name in connection.slots:
         if (location, name.lower()) in seen:

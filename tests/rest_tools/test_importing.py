@@ -51,6 +51,16 @@ def test_a_bad_file_stores_nothing(node, data, cause):
     assert node.bnw("rest", "list") == {"apis": [], "documents": []}
 
 
+def test_nul_characters_cost_only_the_path_that_holds_one(live, upstream):
+    source = document() | {"info": {"title": "Nul\0"}}
+    source["paths"]["/pets"]["get"] |= {"summary": "List\0", "tags": ["pets\0"]}
+    source["paths"]["/odd\0"] = {"get": {}}
+    listing = live.bnw("rest", "import", "-", stdin=source)
+    assert [each["path"] for each in listing["unread_paths"]] == ["/odd"]
+    shared = live.bnw("rest", "share", listing["hash"], "listPets", "--server", upstream.url)
+    assert live.bnw("rest", "call", shared["capabilities"][0]["id"])["status"] == 200
+
+
 def test_a_bare_address_is_enough_and_relative_servers_follow_it(node, upstream):
     source = document() | {"servers": [{"url": "/v2"}]}
     upstream.answer = lambda seen: (200, source) if seen.path in ("/openapi.json", "/v2/pets") else (404, {})
