@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,7 +24,10 @@ _RUNNING = "running"
 
 
 def home_path(name: str = "") -> Path:
-    return Path(settings.BNW_HOME, name)
+    return _joined(settings.BNW_HOME, name)
+
+
+_joined = lru_cache(maxsize=64)(Path)
 
 
 def create_home() -> None:

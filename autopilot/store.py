@@ -5,14 +5,16 @@ and machines. Whatever is read inside it therefore still holds at the commit, wh
 limits exact and lets two deciders race safely.
 """
 
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
 from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection, transaction
-from filelock import FileLock, Timeout
+from filelock import lock_descriptor, unlock_descriptor
 
 from autopilot.errors import Unavailable
 from autopilot.home import home_path
@@ -85,18 +87,27 @@ def sole_writer() -> Iterator[None]:
     if not _turn.acquire(timeout=LOCK_TIMEOUT_SECONDS):
         raise unavailable("it is locked by a write that does not end")
     try:
-        if connection.vendor == "sqlite":
-            # Keeps two processes from writing at once, which older SQLite versions can get wrong.
-            with _file_lock(home_path("write.lock")):
-                yield
-        else:
+        # Keeps two processes from writing at once, which older SQLite versions can get wrong.
+        with _file_lock(home_path("write.lock")) if connection.vendor == "sqlite" else nullcontext():
             yield
-    except Timeout:
-        raise unavailable("it is locked by another process") from None
     finally:
         _turn.release()
 
 
+@contextmanager
+def _file_lock(path: Path) -> Iterator[None]:
+    descriptor = _kept_open(path)
+    give_up = time.monotonic() + LOCK_TIMEOUT_SECONDS
+    while not lock_descriptor(descriptor, blocking=False):
+        if time.monotonic() > give_up:
+            raise unavailable("it is locked by another process")
+        time.sleep(0.0002)
+    try:
+        yield
+    finally:
+        unlock_descriptor(descriptor)
+
+
 @cache
-def _file_lock(path: Path) -> FileLock:
-    return FileLock(path, timeout=LOCK_TIMEOUT_SECONDS, poll_interval=0.0005, thread_local=False)
+def _kept_open(path: Path) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)

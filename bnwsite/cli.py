@@ -1,5 +1,6 @@
 """The `bnw` command: Django's management commands, with a help page and errors of our own."""
 
+import io
 import json
 import os
 import sys
@@ -28,6 +29,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every character.
     arguments = list(sys.argv[1:] if argv is None else argv)
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:], "--json"]

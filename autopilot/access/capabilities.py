@@ -19,6 +19,7 @@ from autopilot.crypto import envelopes
 from autopilot.errors import Conflict, Invalid, NotFound
 from autopilot.models import Capability, Grant, Identity, Revision, Service
 from autopilot.models.capabilities import CapabilityQuerySet
+from autopilot.queries import compiled, row_of
 from autopilot.store import write
 from autopilot.text import shorten, suggestion
 
@@ -26,6 +27,7 @@ MAX_SUMMARY_LENGTH = 200
 MAX_DESCRIPTION_LENGTH = 2000
 
 _SERVICE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
+_shared_by_full_name = compiled(lambda name: Capability.objects.shared().filter(Q(id=name) | Q(tool=name)))
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,11 @@ def remove_capabilities(capabilities: Sequence[Capability], *, by: str) -> None:
 
 def find_capability(name: str, requester: Identity | None = None) -> Capability:
     """By id, tool name or unique id prefix. Only a full name reaches what is not open to `requester`."""
-    shared = Capability.objects.shared()
-    return _by_full_name(shared, name) or _by_prefix(open_to(requester) if requester else shared, name)
+    found: list[Capability] = _shared_by_full_name(name) if is_name(name) else []
+    if not found:
+        return _by_prefix(open_to(requester) if requester else Capability.objects.shared(), name)
+    found[0].revision = row_of(Revision, found[0].revision_id)
+    return found[0]
 
 
 def find_open_capability(name: str, requester: Identity) -> Capability:

@@ -15,6 +15,7 @@ from autopilot.errors import Invalid
 from autopilot.models import Audience, Capability, Grant, Identity, Role
 from autopilot.models.capabilities import CapabilityQuerySet
 from autopilot.models.ids import new_id
+from autopilot.queries import compiled
 from autopilot.store import write
 
 AUDIENCE_GRANT_LIFETIME = timedelta(days=30)
@@ -27,18 +28,18 @@ _MEMBERS: dict[str, tuple[Role, ...]] = {
     Audience.CONTACTS: (*_ACCOUNT, Role.CONTACT),
     Audience.ANYONE: tuple(Role),
 }
+_grant_of = compiled(lambda capability, holder: Grant.objects.filter(capability=capability, holder=holder))
 
 
 def authorize(capability: Capability, requester: Identity) -> Grant | None:
     """The grant that lets `requester` call now, signed here on a first use. Call inside `write()`."""
     now = timezone.now()
-    standing = Grant.objects.filter(capability=capability, holder=requester)
-    grant = next(iter(standing), None)
+    grant: Grant | None = next(iter(_grant_of(capability.id, requester.id)), None)
     in_audience = requester.role in _MEMBERS[capability.audience]
     if grant and grant.holds_at(now):
         if grant.by_hand or in_audience:
             return grant
-        withdraw_grants(standing, "the holder left the audience")
+        _revoke(grant, "the holder left the audience")
     if not in_audience or (grant and grant.barred):
         return None
     # `ask` stays as it was, so that a hold to Ask does not lapse with the grant that brought it.

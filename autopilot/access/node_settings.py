@@ -3,10 +3,13 @@
 from typing import Any
 
 from autopilot.models import Setting
+from autopilot.queries import compiled
+
+_value_of = compiled(lambda name: Setting.objects.filter(name=name).values_list("value"))
 
 
 def get_setting(name: str, default: Any = None) -> Any:
-    return next(iter(Setting.objects.filter(name=name).values_list("value", flat=True)), default)
+    return next((value for [value] in _value_of(name)), default)
 
 
 def put_setting(name: str, value: Any) -> None:

@@ -5,6 +5,9 @@ import hashlib
 from autopilot.crypto.keys import encode_base64url
 from autopilot.errors import Unauthenticated
 from autopilot.models import Identity
+from autopilot.queries import compiled
+
+_holders = compiled(lambda token_hash: Identity.objects.filter(token_hash=token_hash))
 
 
 def token_from(entropy: bytes) -> str:
@@ -22,7 +25,7 @@ def authenticate(authorization: str) -> Identity:
     scheme, _, token = authorization.strip().partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
-    try:
-        return Identity.objects.get(token_hash=hash_token(token.strip()))
-    except Identity.DoesNotExist:
-        raise Unauthenticated("This token is unknown or revoked.") from None
+    holders: list[Identity] = _holders(hash_token(token.strip()))
+    if not holders:
+        raise Unauthenticated("This token is unknown or revoked.")
+    return holders[0]

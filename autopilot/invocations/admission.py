@@ -5,10 +5,10 @@ All of it runs inside `write()` on rows read there, so every answer still holds 
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Max, Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from autopilot.access.backend import Readiness, readiness_of
@@ -16,6 +16,7 @@ from autopilot.access.grants import authorize
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import PENDING, Capability, Grant, Identity, Invocation, Mode, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.queries import compiled, counted, update
 from autopilot.store import write
 
 _HOUR = timedelta(hours=1)
@@ -64,18 +65,17 @@ def standing_of(capability: Capability, requester: Identity, readiness: Readines
         return Standing(capability, blocked_by=WaitingFor.AUTHORIZATION)
     if not readiness.ready:
         return Standing(capability, grant, readiness.waiting_for)
-    runs = Invocation.objects.filter(capability=capability, requester=requester)
-    next_turn = (runs.aggregate(last=Max("turn"))["last"] or 0) + 1
-    if _own_hour_is_spent(capability, runs, next_turn) or _common_hour_is_spent(capability):
+    next_turn = next((turn for [turn] in _last_turn(capability.id, requester.id)), 0) + 1
+    if _own_hour_is_spent(capability, requester, next_turn) or _common_hour_is_spent(capability):
         return Standing(capability, grant, WaitingFor.HOURLY_LIMIT)
     return Standing(capability, grant, next_turn=next_turn)
 
 
 def has_free_slot(capability: Capability, *, after_those_in_line: bool = False) -> bool:
-    ahead = Q(state=State.RUNNING, capability=capability)
-    if after_those_in_line:
-        ahead |= Q(state=State.QUEUED, capability=capability, waiting_for=WaitingFor.SLOT)
-    return Invocation.objects.filter(ahead).count() < capability.max_concurrent
+    [[ahead]] = (
+        _count_running_or_in_line(capability.id) if after_those_in_line else _count_running(capability.id)
+    )
+    return bool(ahead < capability.max_concurrent)
 
 
 def reason_to_end(invocation: Invocation, capability: Capability, requester: Identity) -> Outcome | None:
@@ -112,20 +112,49 @@ def _reconsider_group(capability: Capability, group: list[Invocation]) -> None:
         standing = standing or standing_of(capability, requester, readiness_of(capability.revision))
         fields = standing.placement(invocation)
         if any(getattr(invocation, name) != value for name, value in fields.items()):
-            Invocation.objects.filter(id=invocation.id).update(**fields)
+            update(invocation, fields)
 
 
-def _own_hour_is_spent(capability: Capability, runs: InvocationQuerySet, next_turn: int) -> bool:
+def _own_hour_is_spent(capability: Capability, requester: Identity, next_turn: int) -> bool:
     # With a limit of N, the run N turns back must be an hour old. Looking that one up costs
     # the same however high the limit is; counting the hour's runs would not.
     turn_back = next_turn - capability.max_per_hour
     if not capability.max_per_hour or turn_back < 1:
         return False
-    return runs.filter(turn=turn_back, started_at__gt=timezone.now() - _HOUR).exists()
+    return bool(_turn_since(capability.id, requester.id, turn_back, timezone.now() - _HOUR))
 
 
 def _common_hour_is_spent(capability: Capability) -> bool:
     if not capability.total_per_hour:
         return False
-    recent = Invocation.objects.filter(capability=capability, started_at__gt=timezone.now() - _HOUR)
-    return recent.count() >= capability.total_per_hour
+    [[recent]] = _count_started_since(capability.id, timezone.now() - _HOUR)
+    return bool(recent >= capability.total_per_hour)
+
+
+@compiled
+def _last_turn(capability: str, requester: str) -> QuerySet[Any, Any]:
+    runs = Invocation.objects.filter(capability=capability, requester=requester, turn__gt=0)
+    return runs.order_by("-turn").values_list("turn")[:1]
+
+
+@compiled
+def _turn_since(capability: str, requester: str, turn: int, since: datetime) -> QuerySet[Any, Any]:
+    runs = Invocation.objects.filter(capability=capability, requester=requester)
+    return runs.filter(turn=turn, started_at__gt=since).values_list("turn")
+
+
+@compiled
+def _count_started_since(capability: str, since: datetime) -> QuerySet[Any, Any]:
+    return counted(Invocation.objects.filter(capability=capability, started_at__gt=since))
+
+
+@compiled
+def _count_running(capability: str) -> QuerySet[Any, Any]:
+    return counted(Invocation.objects.filter(state=State.RUNNING, capability=capability))
+
+
+@compiled
+def _count_running_or_in_line(capability: str) -> QuerySet[Any, Any]:
+    running = Q(state=State.RUNNING, capability=capability)
+    in_line = Q(state=State.QUEUED, capability=capability, waiting_for=WaitingFor.SLOT)
+    return counted(Invocation.objects.filter(running | in_line))

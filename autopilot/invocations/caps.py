@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from autopilot.access.contract import MAX_INPUT_BYTES
 from autopilot.errors import TooLarge, TooMany
 from autopilot.models import PENDING, Identity, Invocation, Role
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.queries import compiled, counted
 from autopilot.text import size_in_words
 
 
@@ -16,7 +19,7 @@ from autopilot.text import size_in_words
 class Caps:
     input_bytes: int
     pending: int
-    per_hour: int | None = None  # Submissions, whether or not they run.
+    per_hour: int = 0  # Submissions, whether or not they run. 0 is no limit.
 
 
 _ACCOUNT = Caps(MAX_INPUT_BYTES, pending=1000)
@@ -39,21 +42,34 @@ def check_input_size(requester: Identity, size: int) -> None:
 
 def check_room(requester: Identity, *, stays_pending: bool) -> None:
     """Exact inside `write()`."""
-    own = Invocation.objects.filter(requester=requester.id)
-    _check(own, CAPS[requester.role], "you", stays_pending)
+    caps = CAPS[requester.role]
+    if stays_pending:
+        [[pending]] = _count_pending(requester.id)
+        _check_pending(pending, caps, "you")
+    if caps.per_hour:
+        _check_rate(Invocation.objects.filter(requester=requester.id), caps.per_hour, "you")
     if requester.role == Role.STRANGER:
         of_strangers = Invocation.objects.filter(requester__role=Role.STRANGER)
-        _check(of_strangers, ALL_STRANGERS, "requesters that it does not know", stays_pending)
+        whom = "requesters that it does not know"
+        if stays_pending:
+            _check_pending(of_strangers.filter(state__in=PENDING).count(), ALL_STRANGERS, whom)
+        _check_rate(of_strangers, ALL_STRANGERS.per_hour, whom)
 
 
-def _check(invocations: InvocationQuerySet, caps: Caps, whom: str, stays_pending: bool) -> None:
-    if stays_pending and invocations.filter(state__in=PENDING).count() >= caps.pending:
+def _check_pending(pending: int, caps: Caps, whom: str) -> None:
+    if pending >= caps.pending:
         raise TooMany(
             f"This node holds at most {caps.pending:,} pending requests from {whom}. "
             "Wait for some to finish, or cancel some.",
             code="too_many_pending",
         )
-    if caps.per_hour is None:
-        return
-    if invocations.filter(created_at__gt=timezone.now() - timedelta(hours=1)).count() >= caps.per_hour:
-        raise TooMany(f"This node takes at most {caps.per_hour:,} requests an hour from {whom}.")
+
+
+def _check_rate(invocations: InvocationQuerySet, per_hour: int, whom: str) -> None:
+    if invocations.filter(created_at__gt=timezone.now() - timedelta(hours=1)).count() >= per_hour:
+        raise TooMany(f"This node takes at most {per_hour:,} requests an hour from {whom}.")
+
+
+@compiled
+def _count_pending(requester: str) -> QuerySet[Any, Any]:
+    return counted(Invocation.objects.filter(state__in=PENDING, requester=requester))

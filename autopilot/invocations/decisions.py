@@ -9,6 +9,7 @@ from autopilot.errors import Conflict, Invalid
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import Invocation, State, WaitingFor
+from autopilot.queries import update
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
 
@@ -73,7 +74,7 @@ def mark_delivered(invocation: Invocation) -> None:
     """Its requester has been given the result, so an identical call is a new one from now on."""
     if invocation.joinable and invocation.is_finished:
         with write():
-            Invocation.objects.filter(id=invocation.id).update(joinable=False)
+            update(invocation, {"joinable": False})
 
 
 def what_it_needs(invocation: Invocation) -> str:

@@ -12,6 +12,8 @@ from autopilot.invocations.caps import check_input_size
 from autopilot.invocations.payloads import compact_json, request_digest, seal_input
 from autopilot.invocations.restoring import refuse_forgotten_key
 from autopilot.models import Invocation
+from autopilot.models.invocations import InvocationQuerySet
+from autopilot.queries import compiled
 from autopilot.schemas import check_json
 
 DEFAULT_LIFETIME_SECONDS = 24 * 3600
@@ -60,9 +62,9 @@ def earlier_twin(invocation: Invocation) -> Invocation | None:
     """The stored invocation that this unsaved one stands for, if any. Call inside `write()`."""
     if invocation.requester.is_another_node:
         refuse_replay(invocation.id)
-    own = Invocation.objects.filter(requester=invocation.requester_id)
+    earlier: Invocation | None = None
     if invocation.idempotency_key is not None:
-        earlier = own.filter(idempotency_key=invocation.idempotency_key).first()
+        earlier = next(iter(_with_key(invocation.requester_id, invocation.idempotency_key)), None)
         if earlier is None:
             refuse_forgotten_key(invocation.requester_id, invocation.idempotency_key)
         elif earlier.request_digest != invocation.request_digest:
@@ -70,12 +72,21 @@ def earlier_twin(invocation: Invocation) -> Invocation | None:
                 f"This idempotency key belongs to invocation {earlier.id}, which has another tool or input.",
                 code="idempotency_conflict",
             )
-        return earlier
-    if invocation.joinable:
-        return own.filter(request_digest=invocation.request_digest, joinable=True).first()
-    return None
+    elif invocation.joinable:
+        earlier = next(iter(_joinable(invocation.requester_id, invocation.request_digest)), None)
+    return earlier
 
 
 def refuse_replay(invocation_id: str) -> None:
     if Invocation.objects.filter(id=invocation_id).exists():
         raise Conflict("This invocation has already been submitted. Fetch its result.", code="replayed")
+
+
+@compiled
+def _with_key(requester: str, key: str) -> InvocationQuerySet:
+    return Invocation.objects.filter(requester=requester, idempotency_key=key)
+
+
+@compiled
+def _joinable(requester: str, digest: str) -> InvocationQuerySet:
+    return Invocation.objects.filter(requester=requester, request_digest=digest, joinable=True)

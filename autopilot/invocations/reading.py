@@ -15,6 +15,7 @@ from autopilot.invocations.decisions import what_it_needs
 from autopilot.invocations.payloads import error_of, input_of, output_of
 from autopilot.models import UNFINISHED, Identity, Invocation, Role, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.queries import row_of
 from autopilot.text import shorten
 
 REPEAT_WINDOW = timedelta(hours=24)
@@ -39,7 +40,11 @@ def find_invocation(name: str, viewer: Identity | None = None) -> Invocation:
 
 
 def reload(invocation: Invocation) -> Invocation:
-    return find_invocation(invocation.id)
+    fresh = row_of(Invocation, invocation.id)
+    if not fresh.is_finished or fresh.revision_id != invocation.revision_id:
+        return find_invocation(invocation.id)
+    fresh.requester, fresh.revision = invocation.requester, invocation.revision  # Saves reading them again.
+    return fresh
 
 
 def queue() -> InvocationQuerySet:

@@ -14,6 +14,7 @@ from autopilot.crypto import envelopes
 from autopilot.crypto.sealing import Payload
 from autopilot.invocations.payloads import seal_answer
 from autopilot.models import Invocation, State
+from autopilot.queries import update
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
 from autopilot.text import shorten
@@ -70,7 +71,7 @@ def finish(invocation: Invocation, outcome: Outcome) -> bool:
 
 def store_result(invocation: Invocation, fields: dict[str, Any], from_states: Collection[str]) -> bool:
     with write():
-        if not Invocation.objects.filter(id=invocation.id, state__in=from_states).update(**fields):
+        if not update(invocation, fields, state=from_states):
             return False
         after_commit(lambda: announce(invocation, fields))
     return True

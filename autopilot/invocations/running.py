@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Self
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from autopilot.access.backend import Readiness, backend_for, readiness_of
@@ -18,8 +19,9 @@ from autopilot.invocations.admission import has_free_slot, reason_to_end, standi
 from autopilot.invocations.heartbeat import heartbeat
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish, signed_result, store_result
-from autopilot.models import Capability, Invocation, Revision, State, WaitingFor
+from autopilot.models import Capability, Identity, Invocation, Revision, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.queries import compiled, row_of, update
 from autopilot.runtime import runtime
 from autopilot.store import database_errors, write
 
@@ -64,26 +66,25 @@ def perform(claim: Claim) -> None:
         _store(invocation, _send(claim))
     with database_errors():
         # Two, because a call that ended at the same moment may be handing on to the first.
-        following = in_line().filter(capability=invocation.capability_id).order_by("created_at")
-        for invocation_id in following.values_list("id", flat=True)[:2]:
+        for [invocation_id] in _first_two_in_line(invocation.capability_id):
             runtime().dispatch(invocation_id)
 
 
 def _claim(invocation_id: str) -> Claim | None:
-    candidates = in_line().filter(id=invocation_id)
-    seen = next(iter(candidates.select_related("requester", "revision")), None)
-    if seen is None or seen.revision is None:
+    seen: Invocation | None = next(iter(_if_in_line(invocation_id)), None)
+    if seen is None:
         return None
-    prepared, readiness, ending = _prepare(seen, seen.revision)
+    revision = row_of(Revision, seen.revision_id)
+    prepared, readiness, ending = _prepare(seen, revision)
     with write():
-        invocation = next(
-            iter(candidates.select_related("requester", "capability").defer("sealed_input")), None
-        )
-        if invocation is None or (capability := invocation.capability) is None:
+        invocation: Invocation | None = next(iter(_if_in_line(invocation_id)), None)
+        if invocation is None:
             return None
-        if capability.revision_id != seen.revision_id:
+        capability = row_of(Capability, invocation.capability_id)
+        if capability.revision_id != revision.id:
             return None  # Prepared for the old revision. If it may still run, the sweeper starts it again.
-        capability.revision = invocation.revision = seen.revision
+        capability.revision = invocation.revision = revision
+        invocation.requester = row_of(Identity, invocation.requester_id)
         if outcome := reason_to_end(invocation, capability, invocation.requester) or ending:
             finish(invocation, outcome)
             return None
@@ -93,9 +94,19 @@ def _claim(invocation_id: str) -> Claim | None:
             if not has_free_slot(capability):
                 return None
             fields |= standing.claim()
-        claimed = candidates.update(**fields) == 1 and fields["state"] == State.RUNNING
-    vars(invocation).update(fields, sealed_input=seen.sealed_input)
+        claimed = update(invocation, fields, state=[State.QUEUED]) and fields["state"] == State.RUNNING
+    vars(invocation).update(fields)
     return Claim.of(invocation, capability, prepared) if claimed else None
+
+
+@compiled
+def _if_in_line(invocation_id: str) -> InvocationQuerySet:
+    return in_line().filter(id=invocation_id)
+
+
+@compiled
+def _first_two_in_line(capability: str) -> QuerySet[Any, Any]:
+    return in_line().filter(capability=capability).order_by("created_at").values_list("id")[:2]
 
 
 def _prepare(invocation: Invocation, revision: Revision) -> tuple[Any, Readiness, Outcome | None]:

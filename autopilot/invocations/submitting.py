@@ -15,6 +15,7 @@ from autopilot.invocations.drafts import CallOptions, earlier_twin, fill_in
 from autopilot.invocations.results import Outcome, announce, signed_result
 from autopilot.invocations.running import Claim, perform
 from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
+from autopilot.queries import insert, row_of
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
 
@@ -74,7 +75,7 @@ def _insert(
     may_claim: bool,
 ) -> Capability:
     """Judge by the terms as they are now, which may be newer than those that the door saw."""
-    capability = Capability.objects.get(id=seen.id)
+    capability = row_of(Capability, seen.id)
     requester = _stored_requester(invocation)
     if capability.revision_id == seen.revision_id:
         capability.revision = seen.revision
@@ -93,13 +94,13 @@ def _insert(
     for name, value in fields.items():
         setattr(invocation, name, value)
     check_room(requester, stays_pending=invocation.is_pending)
-    invocation.save(force_insert=True)
+    insert(invocation)
     return capability
 
 
 def _stored_requester(invocation: Invocation) -> Identity:
     try:
-        return Identity.objects.get(id=invocation.requester_id)
+        return row_of(Identity, invocation.requester_id)
     except Identity.DoesNotExist:
         # A stranger is stored with its first invocation, so a refused request leaves nothing behind.
         invocation.requester.save(force_insert=True)

@@ -12,6 +12,7 @@ from autopilot.invocations.notifications import notify_owner
 from autopilot.invocations.retention import purge
 from autopilot.invocations.running import in_line
 from autopilot.models import UNFINISHED, Invocation, State, WaitingFor
+from autopilot.queries import compiled
 from autopilot.runtime import runtime
 from autopilot.runtime.chores import Chore
 from autopilot.runtime.waiters import waiters
@@ -20,6 +21,12 @@ from autopilot.runtime.waiters import waiters
 _MAY_PASS = (WaitingFor.SECRET, WaitingFor.SIGN_IN, WaitingFor.REVIEW, WaitingFor.HOURLY_LIMIT)
 _MOST_HINTS_OUT = 200
 _LONGEST_PAUSE_SECONDS = 15.0
+
+_line = compiled(
+    lambda: in_line().order_by("created_at").values_list("id", "capability", "capability__max_concurrent")
+)
+_running = compiled(lambda: Invocation.objects.filter(state=State.RUNNING).values_list("capability"))
+_unfinished = compiled(lambda: Invocation.objects.filter(state__in=UNFINISHED).values_list("id"))
 
 
 def sweeper_chores() -> list[Chore]:
@@ -38,17 +45,15 @@ class _Dispatcher:
 
     def sweep(self) -> None:
         self._dispatch_those_with_a_slot()
-        if watched := waiters.watched():
-            finished = Invocation.objects.filter(id__in=watched).exclude(state__in=UNFINISHED)
-            for invocation_id in finished.values_list("id", flat=True):
+        if watched := set(waiters.watched()):
+            for invocation_id in watched.difference(each for [each] in _unfinished()):
                 waiters.wake(invocation_id)
 
     def _dispatch_those_with_a_slot(self) -> None:
         before, self._hints = self._hints, {}
-        line = in_line().order_by("created_at").values_list("id", "capability", "capability__max_concurrent")
-        if not line:
+        if not (line := _line()):
             return
-        taken = Counter(Invocation.objects.filter(state=State.RUNNING).values_list("capability", flat=True))
+        taken = Counter(capability_id for [capability_id] in _running())
         now = time.monotonic()
         for invocation_id, capability_id, slots in line:
             if taken[capability_id] >= slots or len(self._hints) >= _MOST_HINTS_OUT:

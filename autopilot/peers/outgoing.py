@@ -21,8 +21,10 @@ from autopilot.invocations.payloads import unseal_answer
 from autopilot.invocations.reading import reload
 from autopilot.invocations.results import Outcome, signed_result, store_result
 from autopilot.models import UNFINISHED, Identity, Invocation, State, WaitingFor
+from autopilot.models.invocations import InvocationQuerySet
 from autopilot.peers.client import PeerRefused, ask, is_code, post
 from autopilot.peers.protocol import FRESH_SECONDS
+from autopilot.queries import compiled
 from autopilot.runtime.waiters import waiters
 from autopilot.schemas import read_json
 from autopilot.store import write
@@ -87,10 +89,9 @@ class Courier:
         self._silent_until: dict[str, float] = {}
 
     def make_round(self) -> None:
-        outstanding = Invocation.objects.outgoing().filter(state__in=UNFINISHED).for_listing()
         before, self._asked_at = self._asked_at, {}
         watched = set(waiters.watched())
-        for invocation in outstanding:
+        for invocation in _outstanding():
             age = (timezone.now() - invocation.created_at).total_seconds()
             pause = min(age / 10, 1 if invocation.id in watched else 60)
             asked_at = self._asked_at[invocation.id] = before.get(invocation.id, -pause)
@@ -113,6 +114,11 @@ class Courier:
             self._silent_until[node_id] = time.monotonic() + 2 + 10 * (time.monotonic() - started)
             if timezone.now() > invocation.expires_at + GIVE_UP_AFTER:
                 _end_here(invocation, State.FAILED, EffectsUnknown(f"{invocation.provider} never answered."))
+
+
+@compiled
+def _outstanding() -> InvocationQuerySet:
+    return Invocation.objects.outgoing().filter(state__in=UNFINISHED).defer("sealed_input", "sealed_answer")
 
 
 def _provider(invocation: Invocation) -> Identity:

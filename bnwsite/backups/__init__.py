@@ -101,7 +101,7 @@ def _unpack(source: str, folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _checked(manifest: object) -> dict[str, Any]:
+def _checked(manifest: Any) -> dict[str, Any]:
     match manifest:
         case {"type": "bnw-backup", "version": int(version)} if version != VERSION:
             raise Invalid(f"The backup is in format version {version}. Upgrade BNW first.", code="too_new")

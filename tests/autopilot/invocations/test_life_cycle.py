@@ -177,7 +177,7 @@ def test_no_input_output_reason_or_secret_can_be_read_in_the_home_or_the_log(ser
     files = [path for path in served.home.iterdir() if path.name != "provider-secrets.env"]
     # Closing a file drops this process's POSIX locks on it, so SQLite must let go of it first.
     connections.close_all()
-    stored = b"".join(path.read_bytes() for path in files) + served.log.encode()
+    stored = b"".join(path.read_bytes() for path in files if path.is_file()) + served.log.encode()
     assert done["id"].encode() in stored
     for hidden in ("plain-input-marker", "plain-output-marker", "plain-field-marker", KEY, agent.token):
         assert hidden.encode() not in stored

@@ -1,12 +1,12 @@
 """Kill the node and its worker, and restart Redis and PostgreSQL, at random moments under load.
 
-Run `python -m benchmarks.crashes`. It stops with an error if a call is repeated, lost or left unsigned.
+Run `python -m benchmarks.node.crashes`. It stops with an error if a call is repeated, lost or left unsigned.
 """
 
 import argparse
 from collections import Counter
 
-from benchmarks.rig import Rig
+from benchmarks.node.rig import Rig
 from tests.support.chaos import Chaos
 from tests.support.factory import WAYS
 from tests.support.upstream import Upstream

@@ -1,7 +1,7 @@
 """MCP `tools/call` through the node and through FastMCP, in turns, against one loopback server.
 
 python -m venv .cache/fastmcp && .cache/fastmcp/bin/pip install 'fastmcp==4.2.*'
-python -m benchmarks.speed .cache/fastmcp/bin/python
+python -m benchmarks.node.speed .cache/fastmcp/bin/python
 """
 
 import argparse
@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.callers import Target, Timings, measure
-from benchmarks.rig import Rig, payments, reads
+from benchmarks.node.callers import Target, Timings, measure
+from benchmarks.node.rig import Rig, payments, reads
 from tests.support import free_port
 from tests.support.shop import DOCUMENT
 

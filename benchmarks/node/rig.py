@@ -1,5 +1,6 @@
 """Nodes and an upstream for the benchmarks, made with the tests' own parts."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -8,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import tests.conftest  # noqa: F401 (sets Django up, away from the home of whoever runs this)
-from benchmarks.callers import Target
+import httpx
+
+from benchmarks.node.callers import Target
 from tests.corpus import CACHE, GITHUB, corpus_file
 from tests.support import eventually, free_port
 from tests.support.factory import NodeFactory
@@ -29,7 +31,7 @@ class Rig(NodeFactory):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(dir=CACHE)))
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
-        self.serve([sys.executable, "-m", "benchmarks.echo", str(port)], port)
+        self.serve([sys.executable, str(Path(__file__).with_name("echo.py")), str(port)], port)
 
     @cached_property
     def postgres(self) -> Postgres:
@@ -43,6 +45,13 @@ class Rig(NodeFactory):
 
     def shop_on(self, node: Node) -> tuple[Shop, Agent]:
         return share_shop(node, self, *AUTO, *HIGH_LIMITS), Agent(node)
+
+    def signed_in(self, node: Node) -> httpx.Client:
+        browser = self.enter_context(httpx.Client(base_url=node.url, trust_env=False, timeout=60))
+        link = node.bnw("node", "login")["url"]
+        [token] = re.findall(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get(link).text)
+        browser.post(link, data={"csrfmiddlewaretoken": token})
+        return browser
 
     def share_github(self, node: Node, name: str, *selection: str) -> list[dict[str, str]]:
         document = node.bnw("rest", "import", corpus_file(GITHUB))["hash"]
