@@ -1,5 +1,6 @@
 """The narrowest scopes that cover the shared operations."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
@@ -9,6 +10,10 @@ from rwx.openapi import Document, Operation
 Choices = Sequence[Sequence[str]]
 
 _NO_SCOPE = "none"  # How Slack's document says that any token will do.
+# With these of Google's an operation runs, but sees only a corner of the data, such as a Drive's photos.
+_CORNER = re.compile(
+    r"googleapis\.com/auth/.*\.(appdata|photos|meet|scripts|addons|app\.created|owned|public|freebusy)\b"
+)
 
 
 class ScopeFinder:
@@ -37,9 +42,10 @@ class ScopeFinder:
             }
         )
 
-    def _width(self, scopes: tuple[str, ...]) -> tuple[int, int, tuple[str, ...]]:
+    def _width(self, scopes: tuple[str, ...]) -> tuple[bool, int, int, tuple[str, ...]]:
         beyond_reading = sum("read" not in scope.lower() or "write" in scope.lower() for scope in scopes)
-        return sum(self._opens[scope] for scope in scopes), beyond_reading, scopes
+        last_resort = any(map(_CORNER.search, scopes))
+        return last_resort, sum(self._opens[scope] for scope in scopes), beyond_reading, scopes
 
 
 def covers(scopes: Collection[str], choices: Choices) -> bool:

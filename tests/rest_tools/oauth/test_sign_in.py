@@ -9,7 +9,9 @@ from django.utils import timezone
 from autopilot.errors import BnwError
 from rest_tools.apis import find_tools
 from rest_tools.models import PendingSignIn, SignIn
+from rest_tools.oauth.scopes import ScopeFinder
 from rest_tools.oauth.sign_in import begin_sign_in, finish_sign_in
+from rwx.openapi import read_document
 from tests.corpus import SLACK, corpus_file
 from tests.rest_tools.oauth.issuer import Notes, browse, oauth_document
 from tests.support import free_port
@@ -129,6 +131,12 @@ def test_slacks_word_for_no_scope_is_not_asked_for(node, upstream):
     how = f"--name slack --client-id client --server {upstream.url}"
     node.bnw("rest", "share", document, "auth_test", "team_info", *how.split())
     assert begin_sign_in(find_tools("slack"), "http://127.0.0.1:1/").scopes == ["team:read"]
+
+
+def test_a_scope_for_a_corner_of_the_data_is_a_last_resort():
+    drive = read_document(corpus_file("googleapis.com/drive.json").read_bytes())
+    choices = ScopeFinder(drive).choices(drive.operation("GET /files"), "Oauth2c", ())
+    assert choices[0] == ["https://www.googleapis.com/auth/drive.metadata.readonly"]
 
 
 def test_googles_document_asks_for_narrow_scopes_and_a_refresh_token(node, upstream):
