@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture(scope="package")
 def quiet_node(new_factory):
     with new_factory() as make_node:
-        yield make_node(env={"BNW_MCP_WAIT_SECONDS": "2"}).start()
+        yield make_node(env={"BNW_MCP_WAIT_SECONDS": "1"}).start()
 
 
 @pytest.fixture

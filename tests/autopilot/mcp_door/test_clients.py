@@ -1,17 +1,18 @@
 """The official Python client, and the stdio bridge."""
 
 import asyncio
+import io
 import json
-import subprocess
 
 import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
+from autopilot.mcp_door.bridge import Bridge
+from autopilot.net import Reach
 from tests.autopilot.mcp_door.client import McpAgent, message
 from tests.support import free_port
-from tests.support.node import BNW
 from tests.support.shop import payment, share_shop, unique
 
 
@@ -49,11 +50,10 @@ def test_the_official_client_works_from_the_printed_configuration(
 
 
 def bridged(url, token, *lines):
-    text = "".join(f"{line if isinstance(line, str) else json.dumps(line)}\r\n" for line in lines)
-    command = [*BNW, "agent", "stdio", "--url", url]
-    done = subprocess.run(command, input=text.encode(), env={"BNW_AGENT_TOKEN": token}, capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"")
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    output = io.BytesIO()
+    texts = (line if isinstance(line, str) else json.dumps(line) for line in lines)
+    Bridge(f"{url}/mcp", token, Reach(), output).carry(f"{text}\r\n".encode() for text in texts)
+    return [json.loads(line) for line in output.getvalue().splitlines()]
 
 
 def test_a_waiting_call_or_a_bad_line_holds_up_no_other(door, upstream):

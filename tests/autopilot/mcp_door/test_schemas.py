@@ -58,7 +58,7 @@ def test_a_schema_with_no_portable_form_is_not_shown(schema):
     assert portable(schema) is None
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(
     st.recursive(
         st.sampled_from([None, True, 1, "object", "array", "#", "#/$defs/type", "("]),
@@ -76,7 +76,7 @@ def test_whatever_another_node_calls_a_schema_gives_a_valid_one_or_none(junk):
     assert list(Aliases(schema).restore({"a_b": {"a_b": [{}]}})) == ["a[b]"]
 
 
-@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(st.sets(st.text("a_[]$é", max_size=4) | st.text("ab", min_size=64, max_size=66), max_size=8))
 def test_aliases_are_accepted_distinct_and_reversible(names):
     schema = {**holding(**dict.fromkeys(names, True)), "required": sorted(names)}

@@ -1,5 +1,7 @@
-import threading
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -7,7 +9,7 @@ import pytest
 from django.db import connections
 
 from autopilot.models import Invocation
-from tests.autopilot.mcp_door.client import McpAgent, message
+from tests.autopilot.mcp_door.client import ACCEPT, McpAgent, message
 from tests.support import eventually
 from tests.support.shop import ASK, AUTO, payment, share_shop
 
@@ -101,21 +103,19 @@ def test_two_hundred_waiting_callers_hold_no_thread(served, upstream):
         pytest.skip("counting another process's threads needs /proc")
     pending = agent.start(shop.pay, payment())
     before = len(list(threads.iterdir()))
-    sent = threading.Semaphore(0)
+    request = json.dumps(message("tools/call", name="get_result", arguments={"id": pending["id"]})).encode()
+    headers = {**ACCEPT, "Authorization": f"Bearer {agent.token}", "Content-Type": "application/json"}
 
-    def trace(event, _):
-        if event.endswith("send_request_body.complete"):
-            sent.release()
-
-    request = message("tools/call", name="get_result", arguments={"id": pending["id"]})
-    with ThreadPoolExecutor(200) as pool:
-        waiting = [pool.submit(agent.send, request, extensions={"trace": trace}) for _ in range(200)]
-        assert all(sent.acquire(timeout=20) for _ in waiting)
+    with ExitStack() as stack:
+        callers = [stack.enter_context(closing(HTTPConnection("127.0.0.1", served.port))) for _ in range(200)]
+        for caller in callers:
+            caller.request("POST", "/mcp", request, headers)
         assert agent.use("describe_tool", name=shop.pay)["letter"] == "x"
         assert len(list(threads.iterdir())) <= before + 8
         served.bnw("provider", "run", pending["id"])
+        answers = [json.load(caller.getresponse())["result"]["structuredContent"] for caller in callers]
 
-    assert {each.result().json()["result"]["structuredContent"]["state"] for each in waiting} == {"completed"}
+    assert {answer["state"] for answer in answers} == {"completed"}
     assert len(upstream.seen) == 1
 
 
