@@ -3,7 +3,8 @@
 from http import HTTPStatus
 
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.urls import is_valid_path
 from django.views.decorators.http import require_safe
 
 from autopilot.access.node import owner
@@ -11,7 +12,7 @@ from autopilot.console.pages import bare_page, is_htmx
 from autopilot.errors import BnwError, Forbidden, Invalid, NotFound, Unavailable
 from autopilot.store import database_errors
 
-FOR_PROGRAMS = ("/api/", "/peer/", "/mcp", "/healthz", "/metrics")
+FOR_PROGRAMS = ("/.well-known/", "/api/", "/peer/", "/mcp", "/healthz", "/metrics")
 
 
 @require_safe
@@ -41,6 +42,8 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.method == "GET" and is_valid_path(f"{request.path_info}/"):  # Only pages end in a slash.
+        return HttpResponseRedirect(request.get_full_path(force_append_slash=True))
     return failure(request, NotFound("There is nothing at this address."))
 
 

@@ -32,6 +32,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "recent": invocations_of(None).for_listing()[:_RECENT],
         "day": day,
         "upkeep": tools,
+        "doubts": list(tools.doubts.items()),
         "has_agent": has_agent,
     }
     return page(request, "console/dashboard.html", context)

@@ -28,7 +28,6 @@ from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
 from autopilot.models import Invocation, State, WaitingFor
 
-_SHOWN_CHARACTERS = 100_000
 _SUFFIXES = {JSON: "json", TEXT: "txt"}
 
 
@@ -157,14 +156,14 @@ def _request_facts(invocation: Invocation) -> dict[str, Any]:
     return {
         "invocation": invocation,
         "repeats": repeats.first() if invocation.is_pending else None,
-        **{name: text and payloads.excerpt(text, _SHOWN_CHARACTERS) for name, text in texts.items()},
+        **{name: text and payloads.excerpt(text) for name, text in texts.items()},
     }
 
 
 def _outcome(invocation: Invocation) -> dict[str, Any]:
     text = payloads.output_text(invocation)
     outcome: dict[str, Any] = {
-        "output": None if text is None else payloads.excerpt(text, _SHOWN_CHARACTERS),
+        "output": None if text is None else payloads.excerpt(text),
         "error": error_of(invocation),
         "by_hand": envelopes.peek(invocation.result, "result").get("by_hand"),
     }

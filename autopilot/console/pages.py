@@ -28,7 +28,9 @@ def bare_page(
 
 def page(request: HttpRequest, template: str, context: Mapping[str, Any] | None = None) -> HttpResponse:
     """With the navigation. A form with mistakes makes the status 422."""
-    shown = {"waiting": waiting_for_owner().count(), **(context or {})}
+    shown = dict(context or {})
+    if "waiting" not in shown:
+        shown["waiting"] = waiting_for_owner().count()
     if is_htmx(request):
         shown["messages"] = ()  # Only a part of this page is used, so they stay for the next whole one.
     mistaken = any(isinstance(value, BaseForm) and value.errors for value in shown.values())

@@ -1,5 +1,6 @@
 """An invocation's input, request and output, as text for a page."""
 
+import io
 import json
 from dataclasses import dataclass
 
@@ -10,22 +11,30 @@ from autopilot.invocations.payloads import input_of, output_of
 from autopilot.invocations.reading import request_preview
 from autopilot.models import Invocation, State
 
+MOST_SHOWN = 100_000  # Characters.
+
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A page says what it leaves out: nobody should approve an unseen part unawares."""
+    """A page says when it leaves something out: nobody should approve an unseen part unawares."""
 
     text: str
-    left_out: int
+    is_cut: bool
     has_hidden: bool
 
 
-def excerpt(text: str, length: int) -> Excerpt:
-    return Excerpt(text[:length], max(len(text) - length, 0), has_hidden(text[:length]))
+def excerpt(text: str, length: int = MOST_SHOWN) -> Excerpt:
+    return Excerpt(text[:length], len(text) > length, has_hidden(text[:length]))
 
 
 def indented(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+    """Stops soon after the most that a page shows: indenting can make deep JSON a hundred times larger."""
+    text = io.StringIO()
+    for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(value):
+        text.write(piece)
+        if text.tell() > MOST_SHOWN:
+            break
+    return text.getvalue()
 
 
 def input_text(invocation: Invocation) -> str | None:

@@ -35,8 +35,8 @@ class NameForm(Form):
 
 class RetentionForm(Form):
     days = forms.IntegerField(
-        label="Days to keep inputs and outputs",
-        help_text="Signed records always stay, so receipts still verify.",
+        label="Days to keep contents",
+        help_text="Inputs and outputs. Signed records always stay.",
         min_value=0,
         max_value=retention.MAX_RETENTION_DAYS,
         required=False,

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from django.core.paginator import Paginator
+from django.db.models import Case, When
+from django.db.models.functions import Length
+from django.db.models.lookups import LessThan
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
@@ -14,17 +17,18 @@ from autopilot.models import Invocation, WaitingFor
 PAGE_SIZE = 20
 _SHOWN_CHARACTERS = 1500
 _SHOWN_LINES = 40
+_OPENED_BYTES = 32 << 10
 
 
 @dataclass(frozen=True)
 class Card:
     invocation: Invocation
-    input: Excerpt
+    input: Excerpt | None  # None if it is too large to open for a list.
     request: Excerpt | None
 
     @property
     def is_whole(self) -> bool:
-        return not (self.input.left_out or (self.request and self.request.left_out))
+        return bool(self.input) and not any(part.is_cut for part in (self.input, self.request) if part)
 
     @property
     def can_run(self) -> bool:
@@ -39,11 +43,16 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     if is_current(request, version):
         return no_news()
     shown = queue().filter(id__in=[each[0] for each in sheet]).select_related("requester", "revision")
-    cards = [_card(invocation) for invocation in shown]
+    is_small = LessThan(Length("sealed_input"), _OPENED_BYTES)
+    rows = shown.defer("sealed_input").annotate(small_input=Case(When(is_small, then="sealed_input")))
+    cards = [_card(invocation, invocation.small_input) for invocation in rows]
     return page(request, "console/queue.html", {"cards": cards, "sheet": sheet, "version": version})
 
 
-def _card(invocation: Invocation) -> Card:
+def _card(invocation: Invocation, sealed_input: bytes | None) -> Card:
+    if sealed_input is None:
+        return Card(invocation, None, None)
+    invocation.sealed_input = sealed_input
     sent = request_text(invocation)
     return Card(invocation, _short(input_text(invocation) or ""), _short(sent) if sent else None)
 

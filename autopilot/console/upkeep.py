@@ -59,7 +59,10 @@ def trouble_with(capability: Capability, readiness: Readiness) -> Trouble | None
         missing = missing_secrets(readiness.secrets) if readiness.waiting_for == WaitingFor.SECRET else []
     except NotReady:  # The file itself is at fault, as the problem says.
         missing = []
-    return Trouble(str(capability.service), readiness.waiting_for, readiness.problem, missing)
+    problem = readiness.problem
+    if readiness.waiting_for == WaitingFor.SIGN_IN:
+        problem = problem.partition(" Run `")[0]  # A button stands in for the command.
+    return Trouble(str(capability.service), readiness.waiting_for, problem, missing)
 
 
 def is_held_by_doubt(capability: Capability) -> bool:

@@ -46,7 +46,7 @@ def connect(request: HttpRequest, hash: str) -> HttpResponse:
     elsewhere = _on_other_servers(document, declared, rows)
     # Chosen in bulk, an operation on another server is skipped with its reason, as by `--all`.
     in_bulk = len(rows) == sum(row.reason is None for row in listed)
-    if form.is_valid():
+    if form.is_bound:
         _check_answers(form, stored, changing)
     if form.is_valid():
         with form.showing_errors():
@@ -105,13 +105,14 @@ def _on_other_servers(document: Document, declared: str, rows: list[Row]) -> dic
 
 def _check_answers(form: ConnectionForm, stored: StoredDocument, changing: int) -> None:
     """Sharing checks the consents too, but would skip what lacks one, and answer with flags."""
+    form.full_clean()
     given = form.cleaned_data
-    if (service := _connected(given["name"])) and service.settings["title"] != stored.title:
+    if (service := _connected(given.get("name", ""))) and service.settings["title"] != stored.title:
         form.add_error("name", "Another API is connected under this name.")
     if changing and not given["allow_side_effects"]:
         form.add_error("allow_side_effects", "Agree to this, or go back and choose only reads.")
     try:
-        if not (is_local(given["server"]) or given["allow_remote_execution"]):
+        if "server" in given and not (is_local(given["server"]) or given["allow_remote_execution"]):
             origin = origin_of(given["server"])
             form.add_error("allow_remote_execution", f"{origin} is off this computer, so sharing needs this.")
     except Invalid as error:

@@ -22,7 +22,7 @@ from rest_tools.sharing.auth import KEY_LOCATIONS, OPTIONS_BY_KIND
 from rwx.openapi import Document
 
 _KINDS = {"none": "None", "bearer": "Bearer token", "api-key": "API key", "basic": "Basic", "oauth": "OAuth"}
-_REQUIRED = {"api-key": "api_key_name", "basic": "username", "oauth": "client_id"}
+_REQUIRED = {"api-key": "api_key_name", "oauth": "client_id"}
 
 
 class ConnectionForm(FirstTermsForm):
@@ -40,13 +40,13 @@ class ConnectionForm(FirstTermsForm):
     api_key_in = forms.ChoiceField(
         label="It goes in", choices=[(each, f"The {each}") for each in KEY_LOCATIONS], required=False
     )
-    username = text_field("User name")
+    username = text_field("User name", "Empty: the secret is the user name, as some APIs want it.")
     oauth = forms.ChoiceField(label="Flow", required=False)
     client_id = text_field("Client id")
     scopes = text_field("Scopes", "Empty: the narrowest that these operations need.")
     secret = secret_field("Secret", "The token, key, password or client secret. It is never shown again.")
     secret_name = text_field(
-        "Its name on this node", "To use a secret that is set already, give only its name."
+        "The secret's name on this node", "To use a secret that is set already, give only its name."
     )
 
     auth_prefix = text_field("Prefix of the token or key", example="Token")
@@ -112,8 +112,10 @@ class ConnectionForm(FirstTermsForm):
         given = self.cleaned_data
         flow, _, scheme = given["oauth"].partition(" ")
         name = given["secret_name"]
+        is_user_name = given["auth"] == "basic" and not given["username"]
         options = given | {
-            "secret_env": name,
+            "secret_env": "" if is_user_name else name,
+            "username_env": name if is_user_name else "",
             # A public OAuth client has no secret.
             "client_secret_env": name if given["secret"] or (name and is_set(name)) else "",
             "oauth_flow": flow,
@@ -135,7 +137,7 @@ def as_fields(connection: Connection) -> dict[str, Any]:
         "auth": auth.kind,
         "oauth": f"{auth.oauth_flow} {auth.oauth_scheme}",
         "scopes": " ".join(auth.scopes),
-        "secret_name": auth.secret_env or auth.client_secret_env,
+        "secret_name": auth.username_env or auth.secret_env or auth.client_secret_env,
         "fixed": "\n".join(f"{name}={value}" for name, value in connection.fixed.items()),
         "headers": "\n".join(f"{name}={value}" for name, value in connection.headers.items()),
     }

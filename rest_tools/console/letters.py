@@ -11,7 +11,7 @@ from autopilot.console.selection import find_service, tools_of
 from autopilot.console.services import service_context
 from autopilot.errors import Invalid
 from autopilot.text import plural
-from rest_tools.labels import labels_for, set_letters
+from rest_tools.labels import Labelled, labels_for, set_letters
 from rwx.verdict import LETTERS
 
 PAGE_SIZE = 25
@@ -23,7 +23,7 @@ def review(request: HttpRequest, name: str) -> HttpResponse:
         with flashing_errors(request):
             _save(request, name)
         return redirect(request.get_full_path())
-    everything = labels_for(name)
+    everything = sorted(labels_for(name), key=_urgency)
     words = request.GET.get("search", "").lower().split()
     rows = [row for row in everything if all(word in f"{row.tool} {row.operation}".lower() for word in words)]
     sheet = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
@@ -36,6 +36,11 @@ def review(request: HttpRequest, name: str) -> HttpResponse:
         "total": len(everything),
     }
     return page(request, "rest/letters.html", service_context(service) | context)
+
+
+def _urgency(row: Labelled) -> str:
+    """Keeps the order, but for putting first the doubtful reads, which would otherwise run unasked."""
+    return row.label.letter if row.label.marker == "loose" and not row.label.confirmed else "z"
 
 
 def _save(request: HttpRequest, name: str) -> None:

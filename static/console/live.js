@@ -35,6 +35,11 @@
     return new Map(all.map((each) => [`${place(each)} ${each.offsetTop}`, each]));
   }
 
+  // Nor may the second half of a double click, on the page that the first half brought.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("[data-decision] button, .question button")) event.preventDefault();
+  });
+
   let before = new Map();
   document.addEventListener("htmx:beforeSwap", () => (before = decisions()));
   document.addEventListener("htmx:afterSwap", () => {

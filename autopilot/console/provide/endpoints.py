@@ -22,7 +22,7 @@ class EndpointForm(FirstTermsForm):
     name = text_field("Name", "It begins the name of each tool.", required=True)
     secret = secret_field("Bearer token", "If the server needs one. It is never shown again.")
     secret_name = text_field(
-        "Its name on this node", "To use a secret that is set already, give only its name."
+        "The token's name on this node", "To use a secret that is set already, give only its name."
     )
     allow_private_network = private_network_switch()
     allow_remote_execution = remote_execution_switch()
