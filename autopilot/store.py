@@ -6,6 +6,7 @@ limits exact and lets two deciders race safely.
 """
 
 import os
+import selectors
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +14,16 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
-from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DatabaseError,
+    Error,
+    InterfaceError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 from filelock import lock_descriptor, unlock_descriptor
 
 from autopilot.errors import Unavailable
@@ -62,6 +72,7 @@ def after_commit(effect: Callable[[], object]) -> None:
 @contextmanager
 def database_errors() -> Iterator[None]:
     """Turn a full, locked, damaged or unreachable database into an error that says so."""
+    _drop_dead_connection()
     try:
         yield
     except Error as error:
@@ -70,6 +81,18 @@ def database_errors() -> Iterator[None]:
         if not connection.in_atomic_block:
             connection.close()  # The next use connects afresh.
         raise unavailable(error) from error
+
+
+def _drop_dead_connection() -> None:
+    """After a restart of PostgreSQL, each thread would otherwise fail once. It has said goodbye by then."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor != "postgresql" or database.connection is None or database.in_atomic_block:
+        return
+    with selectors.DefaultSelector() as selector:
+        if not database.connection.closed:
+            selector.register(database.connection, selectors.EVENT_READ)
+        if database.connection.closed or selector.select(0):
+            database.close()
 
 
 def is_outage(error: Exception) -> bool:

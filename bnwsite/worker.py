@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -21,12 +22,14 @@ logger = logging.getLogger(__name__)
 
 def run_worker(*, threads: int, until_stdin_closes: bool, on_ready: Callable[[], None]) -> None:
     runtime().start_sending()
+    from celery.exceptions import SecurityWarning
     from celery.signals import worker_ready
 
     from autopilot.runtime.workers import Workers
     from bnwsite.celery_app import app
 
     log_each_invocation()
+    warnings.simplefilter("ignore", SecurityWarning)  # As root, it points to an option that we do not have.
     if until_stdin_closes:
         threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
     name = f"bnw-{os.getpid()}@{socket.gethostname()}"

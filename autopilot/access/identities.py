@@ -8,7 +8,7 @@ from autopilot.access.lookup import by_id_prefix, check_name, is_name
 from autopilot.access.node import node_keys
 from autopilot.crypto.keys import Keys
 from autopilot.crypto.sealing import Payload, seal, unseal
-from autopilot.errors import Conflict, NotFound
+from autopilot.errors import Conflict, Invalid, NotFound
 from autopilot.models import Identity, Role
 from autopilot.text import shorten, suggestion
 
@@ -22,8 +22,15 @@ def find_identity(name: str, *roles: Role) -> Identity:
     """By name, id or unique id prefix. A stranger has no name that counts."""
     candidates = identities(*roles)
     named = candidates.exclude(role=Role.STRANGER)
-    found = named.filter(name__iexact=name).first() if is_name(name) else None
-    if found := found or by_id_prefix(candidates, name, "identity"):
+    by_name = named.filter(name__iexact=name).first() if is_name(name) else None
+    by_id = by_id_prefix(candidates, name, "identity")
+    # A contact may have named itself, and with another's id.
+    if by_name and by_id and by_name != by_id and name != by_id.id:
+        raise Invalid(
+            f"{name} is the name of {by_name.id} and the start of {by_id.id}. Give the whole id.",
+            code="ambiguous",
+        )
+    if found := by_id or by_name:
         return found
     noun = " or ".join(roles) or "agent, contact, device or requester"
     nearest = suggestion(name, named.values_list("name", flat=True))

@@ -11,11 +11,10 @@ from autopilot.access.identities import identities
 from autopilot.access.lookup import is_name
 from autopilot.access.terms import terms_version
 from autopilot.access.tokens import authenticate
-from autopilot.errors import Unauthenticated, Unavailable
+from autopilot.errors import Unauthenticated
 from autopilot.mcp_door.tools import AgentTool
 from autopilot.models import Identity, Role
 from autopilot.peers.contacts import NODE_ROLES
-from autopilot.store import database_errors
 
 _LONGEST_KEPT = timedelta(minutes=10)
 _MAX_KEPT = 256
@@ -63,7 +62,7 @@ def was_accepted(token_hash: str) -> bool:
 
 def toolbox_for(authorization: str, token_hash: str) -> Toolbox:
     """Revoking a token changes the terms, so one small query checks both the token and the tools."""
-    version = _current_version()
+    version = terms_version()
     kept = _by_token.get(token_hash)
     if kept and kept.is_current(version):
         return kept
@@ -75,11 +74,3 @@ def toolbox_for(authorization: str, token_hash: str) -> Toolbox:
         _by_token.clear()
     toolbox = _by_token[token_hash] = Toolbox(agent, version)
     return toolbox
-
-
-def _current_version() -> str:
-    try:
-        with database_errors():
-            return terms_version()
-    except Unavailable:
-        return terms_version()  # The database may have restarted, and this connects afresh.

@@ -36,11 +36,9 @@ def grow(rig: Rig, node: Node) -> None:
             "id": new_id(),
             "request_digest": new_id() * 2,
             "turn": number + 2,
-
-                "capability_id": capability.id,
-                "revision_id": capability.revision_id,
-                "tool": capability.tool
-            ,
+            "capability_id": capability.id,
+            "revision_id": capability.revision_id,
+            "tool": capability.tool,
             **dict.fromkeys(("created_at", "started_at", "finished_at"), moment),
         }
         failed = {"state": "failed", "error_code": "not_sent"} if number % 50 == 0 else {}

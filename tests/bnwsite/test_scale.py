@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connection
 
 from tests.support import eventually
 from tests.support.node import Node
@@ -80,3 +81,21 @@ def test_a_machine_without_the_nodes_keys_is_told_what_to_copy(shared_nodes, tmp
 
     assert (error["code"], "keys.json" in error["message"]) == ("wrong_keys", True)
     assert not (second.home / "keys.json").exists()
+
+
+def test_a_call_goes_through_after_every_connection_was_cut(shared_nodes, upstream):
+    node = shared_nodes("postgres")
+    shop, agent = share_shop(node, upstream, *AUTO), Agent(node)
+    upstream.hold()
+    under_way = [agent.submit(shop.pay, payment()) for _ in range(16)]  # One on each of the worker's threads.
+    eventually(lambda: upstream.at_once == 16, 60)
+    upstream.release()
+    assert {agent.result(each)["state"] for each in under_way} == {"completed"}
+
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+
+    assert agent.call(shop.pay, payment())["state"] == "completed"

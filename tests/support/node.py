@@ -42,7 +42,7 @@ class Node:
             "BNW_DATABASE_URL": database_url,
             **(env or {}),
         }
-        self.process = None
+        self.program, self.process = BNW, None
         self._processes, self._clients = [], []
         self._log = home.with_name(f"{home.name}.log")
 
@@ -91,7 +91,7 @@ class Node:
         """A command as a process, in a group of its own. It writes to `log` unless told otherwise."""
         with self._log.open("ab") as log:
             process = subprocess.Popen(
-                [*BNW, *map(str, arguments)],
+                [*self.program, *map(str, arguments)],
                 env={**os.environ, "BNW_HOME": str(self.home), **self.env},
                 start_new_session=True,
                 **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options},

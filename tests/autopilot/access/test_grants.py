@@ -112,3 +112,13 @@ def test_removing_an_agent_or_a_tool_ends_its_pending_requests(served, upstream)
     served.bnw("provider", "remove", shop.pay)
     assert staying.get(of_staying)["error"]["code"] == "tool_removed"
     assert staying.post(shop.pay, payment()).status_code == 404
+
+
+def test_a_contact_cannot_take_a_grant_by_naming_itself_with_anothers_id(node, make_node, upstream):
+    shop = share_shop(node, upstream)
+    agent_id = node.bnw("agent", "add", "trusted")["id"]
+    for name in (agent_id, agent_id[:12]):
+        node.bnw("contact", "add", make_node().bnw("node", "id", "--name", name)["card"])
+
+    assert node.refused("provider", "grant", shop.pay, agent_id[:12])["code"] == "ambiguous"
+    assert node.bnw("provider", "grant", shop.pay, agent_id)["grants"][0]["holder"] == agent_id

@@ -6,6 +6,8 @@ import uuid
 
 import httpx
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from autopilot.crypto import envelopes
 from autopilot.crypto.cards import read_card, sign_card
@@ -96,6 +98,27 @@ def test_any_other_request_counts_once_too(stranger):
 def test_a_faulty_envelope_is_refused(stranger, shop, upstream, changed, code):
     assert stranger.refusal("invocation", *stranger.invocation(shop.pay, payment(), **changed)) == code
     assert upstream.seen == []
+
+
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=40),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=3,
+)
+_CLAIMS = st.sampled_from(["id", "capability", "input", "exp", "iat", "invocation", "signed_at"])
+
+
+def test_whatever_a_node_signs_it_gets_a_signed_reply(stranger, served, upstream):
+    tool = share_shop(served, upstream).pay
+
+    @settings(max_examples=80, derandomize=True, deadline=None, database=None)
+    @given(st.sampled_from(list(protocol.PATHS)), st.dictionaries(_CLAIMS, _VALUES, max_size=2))
+    def check(kind, changed):
+        usual = {"type": kind, "invocation": "0" * 32, "signed_at": int(time.time())}
+        envelope, sealed = stranger.invocation(tool, payment(), **usual | changed)
+        assert {"error", "offers"} & set(stranger.post(kind, envelope, sealed))
+
+    check()
 
 
 def test_an_altered_or_borrowed_part_is_refused(http, stranger, shop, upstream):
