@@ -79,9 +79,9 @@ def measure(node, *, misses: bool) -> None:
     report_costs(
         alone["github"], of_github, [each.text for each in wordings("tuning") if each.api == "github"]
     )
-    for part in ("tuning", "held-out", "other-apis"):
+    for part in ("tuning", "held-out", "later", "other-apis"):
         report_hits(f"{part}, each API alone", wordings(part), alone.get, operations, misses=misses)
-    for part in ("tuning", "held-out"):
+    for part in ("tuning", "held-out", "later"):
         report_hits(
             f"{part}, all three at once", wordings(part), lambda _: together, operations, misses=misses
         )

@@ -66,7 +66,7 @@ def main(schemathesis: str) -> int:
         for document, parameters in [(local, known), (local, {}), (peer_document(), {})]:
             (rig.folder / "openapi.json").write_text(json.dumps(document))
             fixed = "".join(f'"path.{name}" = "{value}"\n' for name, value in parameters.items())
-            (rig.folder / "schemathesis.toml").write_text(f"[parameters]\n{fixed}")
+            (rig.folder / "schemathesis.toml").write_text(f'[parameters]\n"query.wait" = 0\n{fixed}')
             command = [
                 str(Path(schemathesis).absolute()),
                 "run",
