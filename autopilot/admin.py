@@ -124,12 +124,14 @@ class IdentityAdmin(ReadOnly):
 
 @admin.register(Invocation, site=site)
 class InvocationAdmin(ReadOnly):
-    list_display = ("id", "tool", "requester", "state", "waiting_for", "error_code", "created_at")
+    list_display = ("id", "tool", "requester", "state", "created_at")
     list_select_related = ("requester",)
     list_filter = ("state",)
     ordering = ("-created_at",)
     fields = (
         *list_display,
+        "waiting_for",
+        "error_code",
         "revision",
         "decided_by",
         "started_at",

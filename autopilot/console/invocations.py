@@ -28,6 +28,7 @@ from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
 from autopilot.models import Invocation, State, WaitingFor
 
+_DECISIONS = {"declined": "Declined", "cancelled": "Cancelled", "reported_failure": "Answered"}
 _SUFFIXES = {JSON: "json", TEXT: "txt"}
 
 
@@ -152,10 +153,10 @@ def part(request: HttpRequest, id: str, name: str) -> HttpResponse:
 
 def _request_facts(invocation: Invocation) -> dict[str, Any]:
     texts = {"input": payloads.input_text(invocation), "sent": payloads.request_text(invocation)}
-    repeats = with_repeats(Invocation.objects.filter(id=invocation.id)).values_list("repeats", flat=True)
+    repeats = vars(with_repeats(Invocation.objects.only("id")).get(id=invocation.id))["repeats"]
     return {
         "invocation": invocation,
-        "repeats": repeats.first() if invocation.is_pending else None,
+        "repeats": repeats if invocation.is_pending else None,
         **{name: text and payloads.excerpt(text) for name, text in texts.items()},
     }
 
@@ -175,11 +176,9 @@ def _outcome(invocation: Invocation) -> dict[str, Any]:
 
 
 def _timeline(invocation: Invocation) -> list[tuple[datetime, str]]:
-    decision = "Approved" if invocation.approved_revision else "Answered"
-    if invocation.error_code in ("declined", "cancelled") and not invocation.approved_revision:
-        decision = invocation.error_code.capitalize()
-    elif invocation.is_finished and not invocation.started_at:
-        decision = "Decided"
+    decision = _DECISIONS.get(invocation.error_code, "Approved")
+    if invocation.state == State.COMPLETED and not invocation.started_at:
+        decision = "Answered"
     events = [
         (invocation.created_at, f"Asked by {invocation.requester}"),
         (invocation.decided_at, f"{decision} by {invocation.decided_by}"),

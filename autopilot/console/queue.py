@@ -45,7 +45,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     shown = queue().filter(id__in=[each[0] for each in sheet]).select_related("requester", "revision")
     is_small = LessThan(Length("sealed_input"), _OPENED_BYTES)
     rows = shown.defer("sealed_input").annotate(small_input=Case(When(is_small, then="sealed_input")))
-    cards = [_card(invocation, invocation.small_input) for invocation in rows]
+    cards = [_card(invocation, vars(invocation)["small_input"]) for invocation in rows]
     return page(request, "console/queue.html", {"cards": cards, "sheet": sheet, "version": version})
 
 

@@ -50,6 +50,7 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
         "kind": kind,
         "facts": kind.facts(revision),
         "tabs": kind.tabs(capability.service) if capability.service else {},
+        "edit_url": kind.edit_url(capability.service) if capability.service else "",
         "fields": fields,
         "more_fields": len(fields) == schema_rows.MAX_ROWS,
         "schema": excerpt(indented(schema)),

@@ -113,7 +113,7 @@ class ConnectionForm(FirstTermsForm):
         flow, _, scheme = given["oauth"].partition(" ")
         name = given["secret_name"]
         is_user_name = given["auth"] == "basic" and not given["username"]
-        options = given | {
+        options: dict[str, Any] = given | {
             "secret_env": "" if is_user_name else name,
             "username_env": name if is_user_name else "",
             # A public OAuth client has no secret.

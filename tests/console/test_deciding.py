@@ -6,9 +6,15 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from autopilot.calls import follow
+from autopilot.access.identities import find_identity
+from autopilot.calls import call, follow
+from autopilot.crypto.cards import sign_card
+from autopilot.crypto.keys import Keys
 from autopilot.crypto.receipts import verify_receipt
+from autopilot.invocations.drafts import CallOptions
 from autopilot.invocations.reading import invocation_as_json, reload
+from autopilot.models import Role
+from autopilot.peers.contacts import add_node
 from tests.console.reader import Reader, ask
 from tests.support.shop import KEY, payment
 
@@ -134,3 +140,18 @@ def test_purged_calls_still_have_a_page(owner, asked):
     page_of(owner, asked).press("Decline")
     owner.get("/settings/").press("Save days", days=0).press("Erase older ones")
     assert "It was purged" in page_of(owner, asked)
+
+
+def test_a_call_sent_to_another_node_is_not_ours_to_answer(node, owner, upstream):
+    upstream.answer = lambda _seen: None
+    add_node(Role.CONTACT, sign_card(Keys.generate(), "studio", upstream.url).envelope, by="test")
+    sent = call(find_identity("owner"), "their_tool", {"size": 3}, CallOptions(), node="studio")
+    shown = owner.get(f"/invocations/{sent.id}/respond/")
+    assert ("asked studio" in shown, '"size": 3' in shown) == (True, True)
+    assert [shown.has_button(each) for each in ("Run", "Decline", "Cancel the request")] == [
+        False,
+        False,
+        True,
+    ]
+    assert "owner to studio" in owner.get("/invocations/?tool=their")
+    assert "Nothing waits for you" in owner.get("/queue/")
