@@ -12,7 +12,7 @@ from rwx.verdict import LETTERS, READ_METHODS, WRITE_METHODS, Letter, Verdict
 
 # How sure the model must be that a letter is not too loose: to go below the rules' letter, and otherwise.
 TO_LOWER = 0.80
-TO_KEEP = 0.65
+TO_KEEP = 0.75
 
 log = logging.getLogger(__name__)
 

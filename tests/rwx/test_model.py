@@ -106,7 +106,7 @@ class Opinion:
         ("POST /gizmos", (0, 0.95, 0.05), None, "w loose rwxlite lowered"),
         ("POST /gizmos", (0, 0.7, 0.3), None, "x tight floor undecided"),
         ("POST /gizmos", (0.6, 0.35, 0.05), None, "w loose rwxlite lowered"),
-        ("PUT /gizmos", (0, 0.7, 0.3), None, "w loose floor kept"),
+        ("PUT /gizmos", (0, 0.78, 0.22), None, "w loose floor kept"),
         ("PUT /gizmos", (0, 0.52, 0.48), None, "x tight rwxlite undecided"),
         ("GET /gizmos", (0.2, 0.7, 0.1), None, "w loose rwxlite raised"),
         ("GET /gizmos", (0.9, 0.1, 0), None, "r settled floor kept"),
