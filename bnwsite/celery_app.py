@@ -16,7 +16,12 @@ app.conf.update(
     worker_enable_remote_control=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
+    broker_transport_options={
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "max_retries": 0,
+        "ack_emulation": False,  # The sweeper repeats a lost message, so Redis need not keep a copy.
+    },
     # Without this, Celery opens a database connection for each task.
     CELERY_DB_REUSE_MAX=10_000,
 )

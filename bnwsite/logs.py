@@ -29,4 +29,7 @@ class DiscreetFormatter(logging.Formatter):
 
 def log_each_invocation() -> None:
     """For processes that stay running. A command tells of its one call in its answer."""
+    # Our lines show none of these, and gathering them costs more than writing the line.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None  # As the logging HOWTO advises.
     logging.getLogger("autopilot").setLevel(settings.BNW_LOG_LEVEL)

@@ -22,6 +22,7 @@ from autopilot.runtime.chores import Chore, Chores
 from autopilot.runtime.waiters import waiters
 from bnwsite.asgi import build_application
 from bnwsite.logs import log_each_invocation
+from bnwsite.memory import settle_memory
 from bnwsite.worker import WorkerChild
 
 
@@ -68,6 +69,7 @@ class NodeServer(uvicorn.Server):
         runtime().start(run)
         self._chores = Chores([*sweeper_chores(), Chore("courier", 0.2, Courier().make_round)])
         await super().startup(sockets)
+        settle_memory()
         self._on_ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

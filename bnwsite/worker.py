@@ -16,6 +16,7 @@ from django.conf import settings
 from autopilot.runtime import runtime
 from autopilot.runtime.chores import Chore, Chores
 from bnwsite.logs import log_each_invocation
+from bnwsite.memory import settle_memory
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ def run_worker(*, threads: int, until_stdin_closes: bool, on_ready: Callable[[],
         without_mingle=True,
         without_heartbeat=True,
     )
+    settle_memory()
     worker.start()
 
 

@@ -1,6 +1,5 @@
 """The backend of `tool.rest` capabilities."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from autopilot.errors import CallFailed, NotReady
 from autopilot.models import Revision, WaitingFor
 from autopilot.net import fetch
 from autopilot.net.addresses import split_url
+from autopilot.schemas import compact_json
 from rest_tools.answers import MAX_ANSWER_BYTES, output_of
 from rest_tools.credentials import credentials_for, masked_credentials, with_credentials
 from rest_tools.oauth import renewal, tokens
@@ -61,7 +61,7 @@ class RestBackend:
     def send(self, prepared: PreparedCall, timeout: float) -> Output:
         with _addresses_withheld(prepared.config):
             output = call_api(prepared, timeout)
-        return Output(json.dumps(output, ensure_ascii=False, separators=(",", ":")).encode())
+        return Output(compact_json(output))
 
 
 def call_api(prepared: PreparedCall, timeout: float) -> dict[str, Any]:

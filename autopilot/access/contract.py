@@ -6,7 +6,7 @@ from autopilot.access.backend import JSON, Output
 from autopilot.crypto import envelopes
 from autopilot.errors import Invalid, TooLarge
 from autopilot.models import Revision
-from autopilot.schemas import read_json
+from autopilot.schemas import compact_json, read_json
 from autopilot.text import shorten, size_in_words
 
 TEXT = "text/plain"
@@ -22,7 +22,8 @@ OUTPUT_CONTRACT: dict[str, Any] = {
 }
 
 
-def check_output(revision: Revision, output: Output) -> None:
+def checked_output(revision: Revision, output: Output) -> Output:
+    """The output as it is to be signed: JSON comes back plain, however its file was saved."""
     contract = envelopes.peek(revision.descriptor, "descriptor")["output"]
     if output.media_type not in contract["media_types"]:
         raise Invalid(
@@ -33,14 +34,15 @@ def check_output(revision: Revision, output: Output) -> None:
     if len(output.data) > contract["max_bytes"]:
         raise TooLarge(f"The output is over this tool's limit of {size_in_words(contract['max_bytes'])}.")
     if output.media_type == JSON:
-        read_json(output.data, what="The output")
-    elif output.media_type == TEXT:
+        return Output(compact_json(read_json(output.data, what="The output")))
+    if output.media_type == TEXT:
         try:
             output.data.decode()
         except UnicodeDecodeError:
             raise Invalid(
                 f"The output is not UTF-8 text. Save it as UTF-8, or send it as {BINARY}.", code="bad_output"
             ) from None
+    return output
 
 
 def check_upload_size(size: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from autopilot.access.backend import Output
 from autopilot.errors import BadAnswer, Invalid
 from autopilot.net import redact
-from autopilot.schemas import read_json
+from autopilot.schemas import compact_json, read_json
 from autopilot.text import shorten
 
 MAX_ANSWER_BYTES = 8 << 20
@@ -32,7 +32,7 @@ def output_of(fields: Mapping[str, object], secrets: Collection[str]) -> Output:
         raise BadAnswer("The server's answer is nested too deeply.") from None
     assert isinstance(values, list)
     clean = dict(zip(fields, redact(values, secrets), strict=True))
-    return Output(json.dumps(clean, ensure_ascii=False, separators=(",", ":")).encode())
+    return Output(compact_json(clean))
 
 
 def quoted(text: str, secrets: Collection[str]) -> str:

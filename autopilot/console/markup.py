@@ -13,6 +13,7 @@ _JSON_TOKEN = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)(\s*:)?')
 
 # The node's messages name the flags of the command line. Here those are fields.
 _FIELDS = {
+    "--allow-new-issuer": "the consent to another issuer",
     "--allow-private-network": "“Allow a server on my own network”",
     "--allow-remote-execution": "the consent to send inputs off this computer",
     "--allow-side-effects": "the consent to change data",

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from autopilot.access import audit
 from autopilot.access.backend import Output, readiness_of
-from autopilot.access.contract import check_output
+from autopilot.access.contract import checked_output
 from autopilot.errors import Conflict, Invalid
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.results import Outcome, finish
@@ -48,14 +48,14 @@ def decline(invocation: Invocation, reason: str = "", *, by: str) -> Invocation:
 
 def respond(invocation: Invocation, output: Output, *, by: str) -> Invocation:
     """Answer by hand. The backend is not called."""
-    check_answer(invocation, output)
+    output = checked_answer(invocation, output)
     return _end(invocation, Outcome(State.COMPLETED, output, by_hand=True), by, "respond")
 
 
-def check_answer(invocation: Invocation, output: Output) -> None:
+def checked_answer(invocation: Invocation, output: Output) -> Output:
     revision = _still_pending(invocation).revision
     assert revision is not None
-    check_output(revision, output)
+    return checked_output(revision, output)
 
 
 def report_failure(invocation: Invocation, reason: str, *, by: str) -> Invocation:

@@ -9,12 +9,12 @@ from autopilot.crypto.keys import Keys
 from autopilot.crypto.sealing import Payload
 from autopilot.errors import Conflict, Invalid
 from autopilot.invocations.caps import check_input_size
-from autopilot.invocations.payloads import compact_json, request_digest, seal_input
+from autopilot.invocations.payloads import request_digest, seal_input
 from autopilot.invocations.restoring import refuse_forgotten_key
 from autopilot.models import Invocation
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.queries import compiled
-from autopilot.schemas import check_json
+from autopilot.schemas import check_json, compact_json
 
 DEFAULT_LIFETIME_SECONDS = 24 * 3600
 

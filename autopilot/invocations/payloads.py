@@ -6,12 +6,9 @@ import json
 from autopilot.access.backend import JSON
 from autopilot.access.contract import TEXT
 from autopilot.access.node import node_keys
+from autopilot.crypto.keys import PublicKeys
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.models import Identity, Invocation, State
-
-
-def compact_json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 def request_digest(target: str, tool_input: object) -> str:
@@ -22,9 +19,7 @@ def request_digest(target: str, tool_input: object) -> str:
 
 
 def seal_input(invocation: Invocation, payload: Payload) -> bytes:
-    return seal(
-        payload, [node_keys().public, _other_party(invocation).public_keys], _input_context(invocation)
-    )
+    return seal(payload, _readers(invocation.provider or invocation.requester), _input_context(invocation))
 
 
 def unseal_input(invocation: Invocation) -> Payload:
@@ -32,7 +27,7 @@ def unseal_input(invocation: Invocation) -> Payload:
 
 
 def seal_answer(invocation: Invocation, payload: Payload) -> bytes:
-    return seal(payload, [node_keys().public, invocation.requester.public_keys], f"answer/{invocation.id}")
+    return seal(payload, _readers(invocation.requester), f"answer/{invocation.id}")
 
 
 def unseal_answer(invocation: Invocation) -> Payload:
@@ -67,8 +62,9 @@ def error_of(invocation: Invocation) -> dict[str, str] | None:
     return {"code": invocation.error_code, "message": message}
 
 
-def _other_party(invocation: Invocation) -> Identity:
-    return invocation.provider or invocation.requester
+def _readers(other_party: Identity) -> list[PublicKeys]:
+    # The node reads on its agents' behalf, so a key wrapped for an agent would never be used.
+    return [node_keys().public, *([other_party.public_keys] if other_party.is_another_node else [])]
 
 
 def _input_context(invocation: Invocation) -> str:

@@ -3,7 +3,7 @@
 from autopilot.access.backend import Output
 from autopilot.access.node import node_keys
 from autopilot.crypto.sealing import Payload, seal, unseal
-from autopilot.invocations.decisions import check_answer
+from autopilot.invocations.decisions import checked_answer
 from autopilot.models import Invocation
 
 _MAGIC = b"bnw prepared output 1\n"
@@ -11,7 +11,7 @@ OVERHEAD_BYTES = 1024
 
 
 def prepare_output(invocation: Invocation, output: Output) -> bytes:
-    check_answer(invocation, output)
+    output = checked_answer(invocation, output)
     payload = Payload(f"{output.media_type}\n".encode() + output.data)
     return _MAGIC + seal(payload, [node_keys().public], _context(invocation))
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from autopilot.errors import BnwError, Invalid, TooLarge
-from autopilot.invocations.payloads import compact_json, error_of, output_of
+from autopilot.invocations.payloads import error_of, output_of
 from autopilot.mcp_door.aliases import Aliases
 from autopilot.mcp_door.selection import Selection
 from autopilot.models import Invocation, State, WaitingFor
-from autopilot.schemas import check_json
+from autopilot.schemas import check_json, compact_json
 from autopilot.text import shorten, size_in_words
 
 MAX_OUTPUT_BYTES = 2 << 20

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from autopilot.access.contract import MAX_INPUT_BYTES
 from autopilot.errors import BnwError, Forbidden, TooLarge, Unauthenticated
 from autopilot.mcp_door.exchange import SCOPE_KEY, Exchange
+from autopilot.mcp_door.shortcut import plain_call
 from autopilot.mcp_door.toolbox import was_accepted
 from autopilot.runtime.threads import in_thread
 from autopilot.text import size_in_words
@@ -41,7 +42,7 @@ class McpDoor:
             if not was_accepted(exchange.token_hash):
                 await in_thread(exchange.open_toolbox)
             with exchange.in_flight():
-                answer = await self._answer(scope, await _body_of(request), exchange)
+                answer = await self._answer(request, await _body_of(request), exchange)
                 await exchange.confirm_token()
                 if exchange.result and not await request.is_disconnected():
                     exchange.count_as_given()
@@ -53,9 +54,13 @@ class McpDoor:
             await send(message)
         return await exchange.store_what_was_given()
 
-    async def _answer(self, scope: Scope, body: bytes, exchange: Exchange) -> list[Message]:
-        await exchange.heed_cancellation(body)
-        sdk = self._sdk or await self._load_sdk()
+    async def _answer(self, request: Request, body: bytes, exchange: Exchange) -> list[Message]:
+        app: ASGIApp
+        if call := plain_call(request, body):
+            app = await call.answer(exchange)
+        else:
+            await exchange.heed_cancellation(body)
+            app = self._sdk or await self._load_sdk()
         unread: list[Message] = [{"type": "http.request", "body": body}]
         answer: list[Message] = []
 
@@ -65,7 +70,7 @@ class McpDoor:
         async def keep(message: Message) -> None:
             answer.append(message)
 
-        await sdk(scope, receive, keep)
+        await app(request.scope, receive, keep)
         return answer
 
     async def _load_sdk(self) -> ASGIApp:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from autopilot.invocations.payloads import compact_json
 from autopilot.mcp_door import meta_tools
 from autopilot.mcp_door.contacts import Offered
 from autopilot.mcp_door.toolbox import Toolbox
 from autopilot.mcp_door.tools import MAX_NATIVE_BYTES, MAX_NATIVE_TOOLS, AgentTool
 from autopilot.models.identities import ToolList
+from autopilot.schemas import compact_json
 
 Definition = dict[str, Any]
 

@@ -21,7 +21,7 @@ from autopilot.invocations.submitting import accept
 from autopilot.models import Capability, Identity, Invocation, Role
 from autopilot.models.ids import ID_LENGTH
 from autopilot.peers.protocol import FRESH_SECONDS
-from autopilot.schemas import read_json
+from autopilot.schemas import read_signed_json
 
 _ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
 
@@ -55,7 +55,7 @@ def receive(sender: Identity, envelope: str, claims: Claims, sealed_input: bytes
     if payload.hash != claims.get("input"):
         raise BadEvidence("The input is not the one that was signed.")
     check_input_size(sender, len(payload.data))
-    tool_input = read_json(payload.data, what="The input")
+    tool_input = read_signed_json(payload.data, what="The input")
     invocation.request_digest = request_digest(f"{node_keys().id}/{capability.id}", tool_input)
     return accept(invocation, capability, tool_input)
 

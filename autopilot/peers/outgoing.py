@@ -26,11 +26,12 @@ from autopilot.peers.client import PeerRefused, ask, is_code, post
 from autopilot.peers.protocol import FRESH_SECONDS
 from autopilot.queries import compiled
 from autopilot.runtime.waiters import waiters
-from autopilot.schemas import read_json
+from autopilot.schemas import read_signed_json
 from autopilot.store import write
 
 logger = logging.getLogger(__name__)
 
+_OUTPUT_NESTING = 100  # A backend wraps an answer that may itself be as deep as any input.
 GIVE_UP_AFTER = timedelta(days=30)  # Counted from the invocation's expiry.
 
 
@@ -205,7 +206,7 @@ def _verified_result(invocation: Invocation, status: dict[str, Any]) -> dict[str
     if not well_formed:
         raise BadEvidence("The result's state, error or media type is not one that this node knows.")
     if answer and media_type == JSON:
-        read_json(answer.data, what="The output")
+        read_signed_json(answer.data, what="The output", nesting=_OUTPUT_NESTING)
     tool = str(chain.descriptor.get("tool"))
     return {
         "state": state,

@@ -1,10 +1,8 @@
 """Running with nothing else installed: threads, a file lock and an in-process signal."""
 
 import hashlib
-import logging
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -14,16 +12,14 @@ from filelock import FileLock, Timeout
 from autopilot.errors import Invalid, Unavailable
 from autopilot.home import home_path
 from autopilot.models import Invocation
+from autopilot.runtime.threads import pool
 from autopilot.runtime.waiters import waiters
-
-logger = logging.getLogger(__name__)
 
 
 class Embedded:
     def __init__(self) -> None:
         self._task: Callable[[str], None] | None = None
         self._threads: int = settings.BNW_CALL_THREADS
-        self._pool = ThreadPoolExecutor(self._threads, thread_name_prefix="call")
         self._free = threading.Semaphore(self._threads)
 
     def start(self, task: Callable[[str], None]) -> None:
@@ -36,7 +32,7 @@ class Embedded:
 
     def stop(self) -> None:
         self._task = None
-        # Waiting for every thread, not for the pool, includes one reserved for a claim in the making.
+        # This also waits for a thread that is reserved for a claim in the making.
         for _ in range(self._threads):
             self._free.acquire()
         self._free.release(self._threads)
@@ -51,7 +47,7 @@ class Embedded:
     def reserve_thread(self) -> "_Thread | None":
         if self._task is None or not self._free.acquire(blocking=False):
             return None
-        return _Thread(self._pool, self._free)
+        return _Thread(self._free)
 
     def wake(self, invocation: Invocation) -> None:
         waiters.wake(invocation.id, invocation)
@@ -68,11 +64,11 @@ class Embedded:
 
 
 class _Thread:
-    def __init__(self, pool: ThreadPoolExecutor, free: threading.Semaphore) -> None:
-        self._pool, self._free, self._spent = pool, free, False
+    def __init__(self, free: threading.Semaphore) -> None:
+        self._free, self._spent = free, False
 
     def run(self, work: Callable[[], None]) -> None:
-        self._pool.submit(self._work, work)
+        pool.start_next(partial(self._work, work))
         self._spent = True
 
     def release(self) -> None:
@@ -83,7 +79,5 @@ class _Thread:
     def _work(self, work: Callable[[], None]) -> None:
         try:
             work()
-        except Exception:
-            logger.exception("A task failed")
         finally:
             self._free.release()

@@ -1,25 +1,92 @@
-"""Database work on behalf of asynchronous doors, on a few threads that keep their connections."""
+"""The threads that run calls, and database work on behalf of asynchronous doors."""
 
 import asyncio
+import logging
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, ParamSpec, TypeVar
 
 from autopilot.store import database_errors
 
+logger = logging.getLogger(__name__)
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Work = Callable[[], object]
 
-_pool = ThreadPoolExecutor(4, thread_name_prefix="door")
+
+class _Own(threading.local):
+    is_ours = False
+    following: Work | None = None
+
+
+class Pool:
+    """Keeps work on as few threads as it can, where the standard pool takes them in turns.
+
+    Each thread has a database connection of its own, whose caches are cold after another has written.
+    The pool grows as needed, so its users limit how much they hand in at once.
+    """
+
+    def __init__(self) -> None:
+        self._idle: list[SimpleQueue[Work]] = []
+        self._own = _Own()
+
+    def start(self, work: Work) -> None:
+        try:
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = SimpleQueue()
+            threading.Thread(target=self._serve, args=(inbox,), name="pool", daemon=True).start()
+        inbox.put(work)
+
+    def start_next(self, work: Work) -> None:
+        """On this very thread once its present work has returned, which must be soon. Else on another."""
+        if self._own.is_ours and self._own.following is None:
+            self._own.following = work
+        else:
+            self.start(work)
+
+    def _serve(self, inbox: SimpleQueue[Work]) -> None:
+        self._own.is_ours = True
+        while True:
+            self._own.following = inbox.get()
+            while work := self._own.following:
+                self._own.following = None
+                try:
+                    work()
+                except Exception:
+                    logger.exception("A task failed")
+            self._idle.append(inbox)
+
+
+pool = Pool()
+_doors = asyncio.Semaphore(4)
 
 
 async def in_thread(
     work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     """For short work only: whatever waits on the network would hold up every other caller."""
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[Result] = loop.create_future()
 
-    def guarded() -> Result:
-        with database_errors():
-            return work(*args, **kwargs)
+    def settle(setter: Callable[[Any], None], value: object) -> None:
+        _doors.release()
+        if not outcome.cancelled():
+            setter(value)
 
-    return await asyncio.get_running_loop().run_in_executor(_pool, guarded)
+    def guarded() -> None:
+        ending: tuple[Callable[[Any], None], object]
+        try:
+            with database_errors():
+                ending = outcome.set_result, work(*args, **kwargs)
+        except Exception as error:
+            ending = outcome.set_exception, error
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(settle, *ending)
+
+    await _doors.acquire()
+    pool.start(guarded)
+    return await outcome

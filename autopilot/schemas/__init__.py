@@ -2,7 +2,7 @@
 
 from autopilot.schemas.patterns import PATTERN_KEYWORD, pattern_keyword
 from autopilot.schemas.validator import InputValidator
-from autopilot.schemas.values import check_json, field_name, read_json
+from autopilot.schemas.values import check_json, compact_json, field_name, read_json, read_signed_json
 
 AGENT_SCHEMA_BYTES = 16 * 1024
 """The largest input schema, as compact JSON, that agents are given as a native tool."""
@@ -12,7 +12,9 @@ __all__ = [
     "PATTERN_KEYWORD",
     "InputValidator",
     "check_json",
+    "compact_json",
     "field_name",
     "pattern_keyword",
     "read_json",
+    "read_signed_json",
 ]

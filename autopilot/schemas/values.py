@@ -20,14 +20,14 @@ _MAX_INTEGER = 10**309
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_json(data: bytes | str, *, what: str) -> object:
+def read_json(data: bytes | str, *, what: str, nesting: int = MAX_NESTING) -> object:
     """Parses JSON in UTF-8, -16 or -32, comments allowed. `what` names it in errors, as in "the input"."""
     subject = _sentence_start(what)
     try:
         text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
         text = text.removeprefix("\ufeff")
         value = load_json(text, object_pairs_hook=_object)
-        _check(value, [], subject)
+        _check(value, [], subject, nesting)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Invalid(
@@ -39,9 +39,19 @@ def read_json(data: bytes | str, *, what: str) -> object:
         place = place_of_repeated_key(text, repeat.key)
         raise Invalid(f'{subject} repeats the key "{_printable(repeat.key)}"{place}.') from None
     except RecursionError:
-        raise _too_deep(subject, place_of_excess_nesting(text, MAX_NESTING)) from None
+        raise _too_deep(subject, nesting, place_of_excess_nesting(text, nesting)) from None
     except ValueError:
         raise Invalid(f"{subject} holds a number that is too large.") from None
+    return value
+
+
+def read_signed_json(data: bytes, *, what: str, nesting: int = MAX_NESTING) -> object:
+    """Signed bytes cannot be tidied, so they must be plain UTF-8 JSON that any parser reads."""
+    value = read_json(data, what=what, nesting=nesting)
+    try:
+        json.loads(data.decode())
+    except ValueError:
+        raise Invalid(f"{_sentence_start(what)} must be plain JSON in UTF-8, without comments.") from None
     return value
 
 
@@ -49,9 +59,13 @@ def check_json(value: object, *, what: str) -> None:
     """Holds a value that was parsed elsewhere to the limits of `read_json`."""
     subject = _sentence_start(what)
     try:
-        _check(value, [], subject)
+        _check(value, [], subject, MAX_NESTING)
     except RecursionError:
-        raise _too_deep(subject) from None
+        raise _too_deep(subject, MAX_NESTING) from None
+
+
+def compact_json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 def field_name(path: Iterable[str | int]) -> str:
@@ -60,18 +74,18 @@ def field_name(path: Iterable[str | int]) -> str:
     return name.removeprefix(".")
 
 
-def _check(value: object, path: list[str | int], subject: str) -> None:
+def _check(value: object, path: list[str | int], subject: str, nesting: int) -> None:
     if not isinstance(value, dict | list):
         if fault := _fault(value):
             raise Invalid(f"{subject} holds {fault}{f' at {field_name(path)}' if path else ''}.")
         return
-    if len(path) >= MAX_NESTING:
+    if len(path) >= nesting:
         raise RecursionError  # as `json` does further down
     if isinstance(value, dict) and any(not isinstance(key, str) or _fault(key) for key in value):
         raise Invalid(f"{subject} holds a key that is not Unicode text.")
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
         path.append(step)
-        _check(child, path, subject)
+        _check(child, path, subject, nesting)
         path.pop()
 
 
@@ -103,5 +117,5 @@ def _sentence_start(what: str) -> str:
     return what[0].upper() + what[1:] if what.startswith(("the ", "a ", "an ")) else what
 
 
-def _too_deep(subject: str, place: str = "") -> Invalid:
-    return Invalid(f"{subject} is nested more than {MAX_NESTING} levels deep{place}.")
+def _too_deep(subject: str, nesting: int, place: str = "") -> Invalid:
+    return Invalid(f"{subject} is nested more than {nesting} levels deep{place}.")

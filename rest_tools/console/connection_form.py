@@ -44,6 +44,7 @@ class ConnectionForm(FirstTermsForm):
     oauth = forms.ChoiceField(label="Flow", required=False)
     client_id = text_field("Client id")
     scopes = text_field("Scopes", "Empty: the narrowest that these operations need.")
+    allow_new_issuer = switch("Let a new version of the document name another issuer of tokens")
     secret = secret_field("Secret", "The token, key, password or client secret. It is never shown again.")
     secret_name = text_field(
         "The secret's name on this node", "To use a secret that is set already, give only its name."
@@ -102,6 +103,7 @@ class ConnectionForm(FirstTermsForm):
             server,
             given["allow_remote_execution"],
             given["allow_private_network"],
+            allow_new_issuer=given["allow_new_issuer"],
             auth=self._auth(),
             headers=given["headers"],
             fixed=given["fixed"],

@@ -8,7 +8,7 @@ from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.access.terms import terms_changed
 from autopilot.backends.mcp.server import McpServer
 from autopilot.backends.publishing import unversioned, versioned
-from autopilot.models import Capability, Revision
+from autopilot.models import Capability, Revision, Setting
 from autopilot.store import write
 
 
@@ -32,6 +32,11 @@ class Pin:
 
 def is_stopped(revision: Revision) -> bool:
     return bool(get_setting(_stop_name(revision.capability_id)) == revision.id)
+
+
+def stopped_revisions() -> set[str]:
+    """The ids of all for which `is_stopped` holds, in one query."""
+    return set(Setting.objects.filter(name__startswith=_stop_name("")).values_list("value", flat=True))
 
 
 def stop(revision: Revision) -> None:

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from autopilot.access.audit import CONSOLE
 from autopilot.backends.mcp import Listing, McpRequest, McpServer, add_mcp, list_mcp_tools
+from autopilot.backends.mcp.pins import stopped_revisions
 from autopilot.backends.mcp.review import kept_server
 from autopilot.console.forms import text_field
 from autopilot.console.kinds import Kind
@@ -17,7 +18,7 @@ from autopilot.console.payloads import excerpt, indented
 from autopilot.console.provide.endpoints import EndpointForm, as_fields, show_added
 from autopilot.console.terms import present_terms
 from autopilot.errors import Invalid
-from autopilot.models import Revision, Service, Setting
+from autopilot.models import Revision, Service
 
 _LIST_SECONDS = 15
 
@@ -33,7 +34,7 @@ class McpKind(Kind):
         return reverse("provide-mcp", query={"name": service.name}) if service.settings["endpoint"] else ""
 
     def readiness_keys(self, revisions: Sequence[Revision]) -> list[Hashable]:
-        stopped = set(Setting.objects.filter(name__startswith="mcp_stopped:").values_list("value", flat=True))
+        stopped = stopped_revisions()
         return [
             each.id if each.id in stopped else json.dumps(each.config.get("server")) for each in revisions
         ]

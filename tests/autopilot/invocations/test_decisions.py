@@ -107,6 +107,7 @@ def test_a_running_call_cannot_be_answered_by_hand(served, upstream):
     ("name", "content", "output"),
     [
         ("a.json", b'\xef\xbb\xbf{"paid": true}\r\n', {"paid": True}),
+        ("a.json", '// by hand\n{"paid": "é"}'.encode("utf-16"), {"paid": "é"}),
         ("a.txt", "reçu".encode(), "reçu"),
         ("a.png", b"\x89PNG\xff", {"media_type": "application/octet-stream", "base64": "iVBOR/8="}),
     ],

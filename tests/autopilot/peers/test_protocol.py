@@ -23,7 +23,8 @@ class Stranger:
         self.provider = read_card(http.get(protocol.CARD_PATH).json()["card"]).keys
 
     def invocation(self, tool, tool_input, **changed):
-        payload, invocation_id = Payload(json.dumps(tool_input).encode()), uuid.uuid4().hex
+        data = tool_input if isinstance(tool_input, bytes) else json.dumps(tool_input).encode()
+        payload, invocation_id = Payload(data), uuid.uuid4().hex
         claims = {
             "id": invocation_id,
             "capability": tool,
@@ -98,6 +99,11 @@ def test_any_other_request_counts_once_too(stranger):
 def test_a_faulty_envelope_is_refused(stranger, shop, upstream, changed, code):
     assert stranger.refusal("invocation", *stranger.invocation(shop.pay, payment(), **changed)) == code
     assert upstream.seen == []
+
+
+@pytest.mark.parametrize("data", [b'/* c */ {"id": "1"}', b'{"id": "1", "id": "2"}', "{}".encode("utf-16")])
+def test_an_input_that_parsers_would_read_differently_is_refused(stranger, shop, data):
+    assert stranger.refusal("invocation", *stranger.invocation(shop.read, data)) == "invalid"
 
 
 _VALUES = st.recursive(
