@@ -71,11 +71,11 @@ def standing_of(capability: Capability, requester: Identity, readiness: Readines
     return Standing(capability, grant, next_turn=next_turn)
 
 
-def has_free_slot(capability: Capability, *, after_those_in_line: bool = False) -> bool:
+def free_slots(capability: Capability, *, after_those_in_line: bool = False) -> int:
     [[ahead]] = (
         _count_running_or_in_line(capability.id) if after_those_in_line else _count_running(capability.id)
     )
-    return bool(ahead < capability.max_concurrent)
+    return int(capability.max_concurrent - ahead)
 
 
 def reason_to_end(invocation: Invocation, capability: Capability, requester: Identity) -> Outcome | None:

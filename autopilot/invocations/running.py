@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from autopilot.access.backend import Readiness, backend_for, readiness_of
 from autopilot.errors import BadEvidence, CallFailed, InputRefused, NotReady, NotSent, Unavailable
-from autopilot.invocations.admission import has_free_slot, reason_to_end, standing_of
+from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
 from autopilot.invocations.heartbeat import heartbeat
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish, signed_result, store_result
@@ -34,14 +34,13 @@ STORE_PATIENCE_SECONDS = 120
 @dataclass(frozen=True)
 class Claim:
     invocation: Invocation
-    kind: str
+    capability: Capability
     prepared: Any
-    timeout: float
 
     @classmethod
     def of(cls, invocation: Invocation, capability: Capability, prepared: Any) -> Self:
         # A copy, since the submitter's thread goes on reading the original.
-        return cls(copy.copy(invocation), capability.revision.kind, prepared, capability.timeout)
+        return cls(copy.copy(invocation), capability, prepared)
 
 
 def in_line() -> InvocationQuerySet:
@@ -65,8 +64,13 @@ def perform(claim: Claim) -> None:
     with heartbeat.holding(invocation.id):
         _store(invocation, _send(claim))
     with database_errors():
-        # Two, because a call that ended at the same moment may be handing on to the first.
-        for [invocation_id] in _first_two_in_line(invocation.capability_id):
+        _hand_on_slot(claim.capability)
+
+
+def _hand_on_slot(capability: Capability) -> None:
+    """To those who found no slot. Two, because a call that ended just now may be handing on to the first."""
+    if free_slots(capability) <= 2:  # With more to spare, those in line are waiting for a thread.
+        for [invocation_id] in _first_two_in_line(capability.id):
             runtime().dispatch(invocation_id)
 
 
@@ -91,7 +95,7 @@ def _claim(invocation_id: str) -> Claim | None:
         standing = standing_of(capability, invocation.requester, readiness)
         fields = standing.placement(invocation)
         if fields["waiting_for"] == WaitingFor.SLOT:
-            if not has_free_slot(capability):
+            if free_slots(capability) <= 0:
                 return None
             fields |= standing.claim()
         claimed = update(invocation, fields, state=[State.QUEUED]) and fields["state"] == State.RUNNING
@@ -134,8 +138,9 @@ def _send(claim: Claim) -> Outcome:
     if time_left <= 0:
         return _unsent("The request expired as it was about to run.")
     try:
+        backend = backend_for(claim.capability.revision.kind)
         return Outcome(
-            State.COMPLETED, backend_for(claim.kind).send(claim.prepared, min(claim.timeout, time_left))
+            State.COMPLETED, backend.send(claim.prepared, min(claim.capability.timeout, time_left))
         )
     except CallFailed as error:
         return Outcome.error(State.FAILED, error.code, error.message)

@@ -9,7 +9,7 @@ from autopilot.access.identities import keys_of
 from autopilot.access.node import node_keys
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
 from autopilot.errors import InputRefused, NotReady
-from autopilot.invocations.admission import has_free_slot, reason_to_end, standing_of
+from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
 from autopilot.invocations.caps import check_room
 from autopilot.invocations.drafts import CallOptions, earlier_twin, fill_in
 from autopilot.invocations.results import Outcome, announce, signed_result
@@ -89,7 +89,7 @@ def _insert(
         standing = standing_of(capability, requester, readiness)
         fields = standing.placement(invocation)
         in_line = fields["waiting_for"] == WaitingFor.SLOT
-        if in_line and may_claim and has_free_slot(capability, after_those_in_line=True):
+        if in_line and may_claim and free_slots(capability, after_those_in_line=True) > 0:
             fields |= standing.claim()
     for name, value in fields.items():
         setattr(invocation, name, value)

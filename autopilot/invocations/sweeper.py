@@ -1,5 +1,6 @@
 """Making up for lost hints, and for the passing of time. The database alone says what is to be done."""
 
+import math
 import time
 from collections import Counter
 
@@ -41,7 +42,7 @@ def sweeper_chores() -> list[Chore]:
 
 class _Dispatcher:
     def __init__(self) -> None:
-        self._hints: dict[str, tuple[float, float]] = {}  # When to repeat each, and the pause before that.
+        self._hints: dict[str, tuple[float, float]] = {}  # When each went out, and the pause until the next.
 
     def sweep(self) -> None:
         self._dispatch_those_with_a_slot()
@@ -55,15 +56,16 @@ class _Dispatcher:
             return
         taken = Counter(capability_id for [capability_id] in _running())
         now = time.monotonic()
+        # Behind a backlog a hint is more likely late than lost, and repeats would only lengthen the backlog.
+        least_pause = _LONGEST_PAUSE_SECONDS if runtime().has_backlog() else 0
         for invocation_id, capability_id, slots in line:
             if taken[capability_id] >= slots or len(self._hints) >= _MOST_HINTS_OUT:
                 continue
             taken[capability_id] += 1
-            due, pause = before.get(invocation_id, (now, 0.25))
-            if due <= now and runtime().dispatch(invocation_id):
-                pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
-                due = now + pause
-            self._hints[invocation_id] = (due, pause)
+            sent_at, pause = before.get(invocation_id, (-math.inf, 0.25))
+            if now - sent_at >= max(pause, least_pause) and runtime().dispatch(invocation_id):
+                sent_at, pause = now, min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            self._hints[invocation_id] = (sent_at, pause)
 
 
 def _reconsider_overdue() -> None:

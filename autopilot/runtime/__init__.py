@@ -28,6 +28,9 @@ class Runtime(Protocol):
     def dispatch(self, invocation_id: str) -> bool:
         """Ask for the task to be run somewhere. False if the hint did not go out."""
 
+    def has_backlog(self) -> bool:
+        """Whether earlier hints are still waiting to be taken."""
+
     def reserve_thread(self) -> "Reservation | None":
         """A thread of this process that can start on a call at once, if calls run here and one is free."""
 

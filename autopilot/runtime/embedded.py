@@ -44,6 +44,9 @@ class Embedded:
             return True
         return False
 
+    def has_backlog(self) -> bool:
+        return False
+
     def reserve_thread(self) -> "_Thread | None":
         if self._task is None or not self._free.acquire(blocking=False):
             return None

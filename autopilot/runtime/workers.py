@@ -52,6 +52,11 @@ class Workers:
         send = self._send
         return send is not None and self._hint(lambda: send(invocation_id))
 
+    def has_backlog(self) -> bool:
+        with suppress(redis.RedisError):
+            return time.monotonic() >= self._paused_until and bool(self._redis.llen(queue_name()))
+        return False
+
     def reserve_thread(self) -> None:
         return None
 
