@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, F, Field, Func, IntegerField, Model, QuerySet
+from django.db.models import Expression, F, Field, Func, IntegerField, JSONField, Model, QuerySet
 
 Row = TypeVar("Row", bound=Model)
 
@@ -49,9 +49,8 @@ def insert(row: Model) -> None:
     """As `row.save(force_insert=True)`, for a row that has its key."""
     database = connections[DEFAULT_DB_ALIAS]
     fields = row._meta.concrete_fields
-    with database.cursor() as cursor:
-        values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
-        cursor.execute(_insert_sql(type(row)), values)
+    values = [_stored(vars(row)[field.attname], field, database) for field in fields]
+    _execute(database, _insert_sql(type(row)), values)
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
@@ -60,16 +59,31 @@ def update(row: Model, values: Mapping[str, Any], **only_if: Collection[str]) ->
     database = connections[DEFAULT_DB_ALIAS]
     fields = _fields(type(row))
     changes = ", ".join(f'"{fields[name].column}" = %s' for name in values)
-    parameters = [fields[name].get_db_prep_save(value, database) for name, value in values.items()]
+    parameters = [_stored(value, fields[name], database) for name, value in values.items()]
     conditions = []
     for name, allowed in {row._meta.pk.attname: [row.pk], **only_if}.items():
         conditions.append(f'"{fields[name].column}" IN ({_marks(allowed)})')
         parameters += map(str, allowed)
-    with database.cursor() as cursor:
-        cursor.execute(
-            f'UPDATE "{row._meta.db_table}" SET {changes} WHERE {" AND ".join(conditions)}', parameters
-        )
-        return bool(cursor.rowcount)
+    sql = f'UPDATE "{row._meta.db_table}" SET {changes} WHERE {" AND ".join(conditions)}'
+    return _execute(database, sql, parameters)[1] > 0
+
+
+def _execute(database: Any, sql: str, parameters: list[Any]) -> tuple[list[Any], int]:
+    """The rows found and the number changed. Django's cursor costs more than the query, so it is only
+    used where queries are being recorded.
+    """
+    database.close_if_health_check_failed()
+    if database.connection is None:
+        database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = database.cursor() if database.queries_logged else database.create_cursor()
+        cursor.execute(sql, parameters)
+        return cursor.fetchall() if cursor.description else [], cursor.rowcount
+
+
+def _stored(value: Any, field: "Field[Any, Any]", database: Any) -> Any:
+    is_plain = value is None or (type(value) is str and not isinstance(field, JSONField))
+    return value if is_plain else field.get_db_prep_save(value, database)
 
 
 class _Argument(Expression):
@@ -99,11 +113,11 @@ class _Plan:
             each.among(arguments, database) if isinstance(each, _Argument) else each
             for each in self._parameters
         ]
-        with database.cursor() as cursor:
-            cursor.execute(self._sql, parameters)
-            rows = self._compiler.apply_converters(cursor.fetchall(), self._converters)
+        rows, _ = _execute(database, self._sql, parameters)
+        if self._converters:
+            rows = list(map(tuple, self._compiler.apply_converters(rows, self._converters)))
         if self._names is None:
-            return list(map(tuple, rows))
+            return rows
         return [self._model.from_db(DEFAULT_DB_ALIAS, self._names, row) for row in rows]
 
 

@@ -51,13 +51,13 @@ class Pool:
     def _serve(self, inbox: SimpleQueue[Work]) -> None:
         self._own.is_ours = True
         while True:
-            self._own.following = inbox.get()
-            while work := self._own.following:
-                self._own.following = None
+            work: Work | None = inbox.get()
+            while work is not None:
                 try:
                     work()
                 except Exception:
                     logger.exception("A task failed")
+                work, self._own.following = self._own.following, None
             self._idle.append(inbox)
 
 
