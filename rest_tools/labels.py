@@ -9,7 +9,7 @@ from typing import Any
 from autopilot.access import audit
 from autopilot.access.capabilities import Label, Tool, publish
 from autopilot.errors import Invalid, NotFound
-from autopilot.models import Capability, Revision
+from autopilot.models import Capability
 from autopilot.store import write
 from rest_tools.apis import find_tools
 from rest_tools.documents.listing import Listing, corrected, listing_of
@@ -36,17 +36,6 @@ class Labelled:
     def as_json(self) -> dict[str, Any]:
         names = {"operation": self.operation, "operation_id": self.operation_id, "tool": self.tool}
         return names | vars(self.label) | {"stopped": self.stopped or None}
-
-
-def label_of(revision: Revision) -> Label:
-    return Label(
-        revision.letter,
-        revision.marker,
-        revision.evidence,
-        revision.destructive,
-        revision.letter_reason,
-        revision.confirmed,
-    )
 
 
 def labels_for(target: str) -> list[Labelled]:
@@ -100,7 +89,7 @@ def _of_tools(capabilities: list[Capability]) -> list[Labelled]:
             capability.tool,
             documents[config.document].title,
             config.fingerprint,
-            label_of(capability.revision),
+            Label.of(capability.revision),
             missing_consent(config, capability.revision.letter),
         )
         for capability, config in zip(capabilities, configs, strict=True)
@@ -120,7 +109,7 @@ def _republish(letters: Mapping[tuple[str, str], str], by: str) -> None:
                 capability.tool,
                 json.loads(revision.input_schema),
                 revision.config,
-                corrected(label_of(revision), letter),
+                corrected(Label.of(revision), letter),
                 revision.summary,
                 revision.description,
                 capability.tags,

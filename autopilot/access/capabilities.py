@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from django.db.models import Q
 from django.utils import timezone
@@ -40,6 +40,11 @@ class Label:
     destructive: bool = False
     reason: str = ""
     confirmed: bool = False  # A person has checked the letter.
+
+    @classmethod
+    def of(cls, revision: Revision) -> Self:
+        verdict = (revision.letter, revision.marker, revision.evidence, revision.destructive)
+        return cls(*verdict, revision.letter_reason, revision.confirmed)
 
 
 @dataclass(frozen=True)

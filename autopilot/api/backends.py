@@ -13,11 +13,12 @@ from autopilot.access.policies import PolicyChange
 from autopilot.api.base import OwnerView, StrictSerializer
 from autopilot.api.shapes import ANY, FLAG, LETTER, POLICY, TEXT, list_of, maybe, one_of, shape
 from autopilot.api.terms import PolicyFields
-from autopilot.backends.endpoint import MAX_CA_BYTES, Endpoint
+from autopilot.backends.endpoint import Endpoint
 from autopilot.backends.inference import ModelRequest, add_model
 from autopilot.backends.inference.model import CAP_FIELDS
 from autopilot.backends.mcp import McpRequest, McpServer, add_mcp, list_mcp_tools
 from autopilot.models.capabilities import LETTERS
+from autopilot.net.addresses import MAX_CA_BYTES
 
 _ADDED = shape(
     name=TEXT,

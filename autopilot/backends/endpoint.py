@@ -11,8 +11,6 @@ from autopilot.net import Answer, Reach, check_url, fetch, is_local, origin_of
 from autopilot.net.addresses import split_url
 from autopilot.net.dialling import tls_context
 
-MAX_CA_BYTES = 64 * 1024
-
 SecretLookup = Callable[[str], str]
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")

@@ -10,7 +10,7 @@ from autopilot.access.backend import readiness_of
 from autopilot.access.capabilities import Label, Tool, connect_service, publish
 from autopilot.access.policies import policy_as_json
 from autopilot.errors import Conflict, Invalid, NotReady
-from autopilot.models import Capability, Revision, Service
+from autopilot.models import Capability, Service
 from autopilot.models.capabilities import LETTERS
 
 VERSION = 1
@@ -82,17 +82,6 @@ def owners_label(letter: str, *, destructive: bool = False) -> Label:
         raise Invalid("A letter is r, w or x.")
     return Label(
         letter, "settled", "floor", destructive and letter == "x", "Set by the owner.", confirmed=True
-    )
-
-
-def label_of(revision: Revision) -> Label:
-    return Label(
-        revision.letter,
-        revision.marker,
-        revision.evidence,
-        revision.destructive,
-        revision.letter_reason,
-        revision.confirmed,
     )
 
 

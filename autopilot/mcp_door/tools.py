@@ -42,13 +42,7 @@ class AgentTool:
     @classmethod
     def of(cls, capability: Capability) -> Self:
         revision = capability.revision
-        label = Label(
-            revision.letter,
-            revision.marker,
-            revision.evidence,
-            destructive=revision.destructive,
-            confirmed=revision.confirmed,
-        )
+        label = replace(Label.of(revision), reason="")  # The reason is for the owner.
         texts = (capability.tool, revision.summary, revision.description)
         return cls(*texts, label, revision.input_schema, capability)
 

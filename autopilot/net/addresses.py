@@ -14,6 +14,8 @@ from autopilot.errors import Invalid
 Address = IPv4Address | IPv6Address
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
+MAX_CA_BYTES = 64 * 1024
+
 
 @dataclass(frozen=True)
 class Reach:

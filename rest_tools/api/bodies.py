@@ -8,10 +8,10 @@ from rest_framework import serializers
 from autopilot.access.policies import PolicyChange
 from autopilot.api.base import StrictSerializer
 from autopilot.api.terms import PolicyFields
+from autopilot.net.addresses import MAX_CA_BYTES
 from rest_tools.oauth.client import FLOWS
 from rest_tools.sharing import Auth, ConnectionChange, Selection, ShareRequest
 from rest_tools.sharing.auth import KEY_LOCATIONS, OPTIONS_BY_KIND
-from rest_tools.sharing.settings import MAX_CA_BYTES
 from rwx.verdict import LETTERS
 
 Part = TypeVar("Part", Auth, ConnectionChange, PolicyChange, Selection)

@@ -1,29 +1,15 @@
 """The arguments of `bnw rest share`, and reading them."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from dataclasses import fields, replace
 
-from autopilot.cli import POLICY_ARGUMENTS, SELECTION_ARGUMENTS, argument, policy_change, read_file
+from autopilot.cli import POLICY_ARGUMENTS, SELECTION_ARGUMENTS, argument, policy_change
 from autopilot.cli.arguments import Argument
+from autopilot.cli.endpoints import header, pair, read_ca_file
 from autopilot.errors import Invalid
 from rest_tools.oauth.client import FLOWS
 from rest_tools.sharing import Auth, ConnectionChange, Selection, ShareRequest
 from rest_tools.sharing.auth import KEY_LOCATIONS, OPTIONS_BY_KIND
-from rest_tools.sharing.settings import MAX_CA_BYTES
-
-
-def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name.strip() and equals):
-        raise ArgumentTypeError("must be of the form NAME=VALUE")
-    return name.strip(), value
-
-
-def _header(text: str) -> tuple[str, str]:
-    name, colon, value = text.partition(":")
-    if not colon or "=" in name:
-        name, value = _pair(text)
-    return name.strip(), value.strip()
 
 
 def _text(flag: str, metavar: str, help: str) -> Argument:
@@ -70,14 +56,12 @@ SHARE_ARGUMENTS = (
     _text("--client-id", "ID", "your OAuth client"),
     _text("--client-secret-env", "SECRET", "the name of the secret that holds its client secret"),
     _repeated("--scope", "scopes", "SCOPE", "instead of the narrowest that do", action="extend", nargs="+"),
-    _repeated(
-        "--authorize-param", "authorize_params", "NAME=VALUE", "add to the sign-in address", type=_pair
-    ),
+    _repeated("--authorize-param", "authorize_params", "NAME=VALUE", "add to the sign-in address", type=pair),
     _switch("--allow-new-issuer", "agree that this version of the document has another OAuth issuer"),
-    _repeated("--secret-header", "secret_headers", "NAME=SECRET", "a further key, in a header", type=_header),
-    _repeated("--secret-query", "secret_queries", "NAME=SECRET", "a further key, in the query", type=_pair),
-    _repeated("--header", "headers", "NAME=VALUE", "a fixed header, such as an API version", type=_header),
-    _repeated("--fix", "fixed", "NAME=VALUE", "fill a parameter for every caller", type=_pair),
+    _repeated("--secret-header", "secret_headers", "NAME=SECRET", "a further key, in a header", type=header),
+    _repeated("--secret-query", "secret_queries", "NAME=SECRET", "a further key, in the query", type=pair),
+    _repeated("--header", "headers", "NAME=VALUE", "a fixed header, such as an API version", type=header),
+    _repeated("--fix", "fixed", "NAME=VALUE", "fill a parameter for every caller", type=pair),
     _repeated("--pass-header", "pass_headers", "NAME", "pass this response header on too"),
     _repeated("--drop", "drop", "NAME", "do without a fixed value, header or further key given earlier"),
     *POLICY_ARGUMENTS,
@@ -97,7 +81,7 @@ def share_request(options: Namespace) -> ShareRequest:
             options.server,
             options.allow_remote_execution,
             options.allow_private_network,
-            ca_pem(options),
+            read_ca_file(options.ca_file),
             auth,
             _mapping(options.secret_headers),
             _mapping(options.secret_queries),
@@ -109,13 +93,6 @@ def share_request(options: Namespace) -> ShareRequest:
         ),
         options.allow_side_effects,
         policy_change(options),
-    )
-
-
-def ca_pem(options: Namespace) -> str | None:
-    # PEM is ASCII. What surrounds it, such as a BOM or a name with accents, is of no account.
-    return options.ca_file and read_file(options.ca_file, MAX_CA_BYTES).replace(b"\0", b"").decode(
-        "ascii", "ignore"
     )
 
 

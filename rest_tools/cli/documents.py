@@ -7,10 +7,11 @@ from typing import Any
 
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.cli import Answer, action, argument, progress, read_file, table
+from autopilot.cli.endpoints import read_ca_file
 from autopilot.errors import Invalid
 from autopilot.net import Reach, origin_of
 from autopilot.text import plural
-from rest_tools.cli.arguments import NETWORK_ARGUMENTS, ca_pem
+from rest_tools.cli.arguments import NETWORK_ARGUMENTS
 from rest_tools.documents.importing import document_as_json, import_address, import_document
 from rest_tools.documents.store import find_document, looks_like_hash
 from rest_tools.labels import labels_for, set_letters
@@ -72,7 +73,9 @@ def _import(options: Namespace) -> StoredDocument:
     source = options.source
     if "://" in source:
         progress(f"Fetching from {origin_of(source.strip())} ...")
-        return import_address(source, Reach(options.allow_private_network, ca_pem(options)), by=COMMAND_LINE)
+        return import_address(
+            source, Reach(options.allow_private_network, read_ca_file(options.ca_file)), by=COMMAND_LINE
+        )
     if looks_like_hash(source) and not Path(source).exists():
         return find_document(source)
     try:

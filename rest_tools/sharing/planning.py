@@ -12,7 +12,6 @@ from autopilot.text import suggestion
 from rest_tools.connection import Connection
 from rest_tools.documents.listing import Row, changes_data, listing_of
 from rest_tools.documents.store import load_document, located
-from rest_tools.labels import label_of
 from rest_tools.models import KIND, StoredDocument
 from rest_tools.oauth.client import OAuthClient, client_from
 from rest_tools.oauth.scopes import ScopeFinder
@@ -142,7 +141,7 @@ class Planner:
         before = config_of(capability.revision) if capability else None
         label = row.label
         if capability and before and before.fingerprint == row.fingerprint:
-            label = _kept_label(label_of(capability.revision), label)
+            label = _kept_label(Label.of(capability.revision), label)
         connection, oauth = self._connection(operation, before, default, plan.name)
         if oauth and plan.issuers and not self._change.allow_new_issuer:
             _check_issuers(oauth, plan.issuers | {origin_of(connection.server)})

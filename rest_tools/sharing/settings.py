@@ -13,8 +13,6 @@ from rest_tools.connection import Auth, Connection
 from rest_tools.sharing.auth import resolve_auth
 from rwx.openapi import Document
 
-MAX_CA_BYTES = 64 * 1024
-
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _TRANSPORT_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "trailer"}
 _CREDENTIAL_HEADERS = {"authorization", "proxy-authorization", "cookie", "set-cookie"}

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import stat
@@ -23,6 +24,7 @@ def failure_of(node, *arguments):
     return line
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_demo_starts_from_nothing_and_its_printed_call_returns_data(make_node):
     node = make_node(fresh=True)
     for _ in range(2):

@@ -14,7 +14,6 @@ from autopilot.backends.outputs import MAX_ANSWER_BYTES, parsed, quoted
 from autopilot.backends.publishing import (
     Added,
     kept_settings,
-    label_of,
     owners_label,
     publish_tools,
     shared_under,
@@ -100,7 +99,7 @@ def _label(request: ModelRequest, model: Model, kept: Model | None) -> Label:
     earlier = shared_under(request.name).get(OPERATION)
     same_server = kept and origin_of(kept.endpoint.url) == origin_of(model.endpoint.url)
     if earlier and earlier.revision.confirmed and same_server:
-        return label_of(earlier.revision)
+        return Label.of(earlier.revision)
     if is_local(model.endpoint.url):
         return Label("r", "settled", reason="A model on this computer changes nothing.")
     return Label(reason="The input leaves this computer, and the call may be billed.")

@@ -12,7 +12,6 @@ from autopilot.backends.mcp.review import LIST_SECONDS, ListedTool, Listing, lis
 from autopilot.backends.mcp.server import KIND, McpServer
 from autopilot.backends.publishing import (
     Added,
-    label_of,
     owners_label,
     publish_tools,
     shared_under,
@@ -115,7 +114,7 @@ def _label(definition: Definition, request: McpRequest, earlier: Capability | No
         and earlier.revision.confirmed
         and Pin.of(earlier.revision).fingerprint == definition.fingerprint
     ):
-        return label_of(earlier.revision)
+        return Label.of(earlier.revision)
     if request.trust_annotations and definition.claimed_letter:
         label = owners_label(definition.claimed_letter, destructive=destructive)
         return replace(label, reason="From the server's annotations, which the owner trusts.")
@@ -129,7 +128,7 @@ def _moved(capability: Capability, server: McpServer) -> Tool:
         capability.tool,
         json.loads(revision.input_schema),
         replace(Pin.of(revision), server=server).dump(),
-        label_of(revision),
+        Label.of(revision),
         revision.summary,
         revision.description,
     )

@@ -4,30 +4,17 @@ import shlex
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterable
 
-from autopilot.backends.endpoint import MAX_CA_BYTES, Endpoint
+from autopilot.backends.endpoint import Endpoint
 from autopilot.backends.inference import ModelRequest
 from autopilot.backends.inference.model import CAP_FIELDS, Model
 from autopilot.backends.mcp import McpRequest, McpServer, Program
 from autopilot.backends.mcp.review import LIST_SECONDS, kept_server
 from autopilot.backends.mcp.server import DEFAULT_KEEP_ALIVE
-from autopilot.cli import POLICY_ARGUMENTS, argument, policy_change, read_file, seconds
+from autopilot.cli import POLICY_ARGUMENTS, argument, policy_change, seconds
 from autopilot.cli.arguments import Argument
+from autopilot.cli.endpoints import header, pair, read_ca_file
 from autopilot.errors import Invalid
 from autopilot.models.capabilities import LETTERS
-
-
-def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name.strip() and equals):
-        raise ArgumentTypeError("must be of the form NAME=VALUE")
-    return name.strip(), value
-
-
-def _header(text: str) -> tuple[str, str]:
-    name, colon, value = text.partition(":")
-    if not colon or "=" in name:
-        name, value = _pair(text)
-    return name.strip(), value.strip()
 
 
 def _words(text: str) -> list[str]:
@@ -55,9 +42,9 @@ _ENDPOINT_ARGUMENTS = (
     _switch("--allow-remote-execution", "agree that callers' inputs go to a server off this computer"),
     _switch("--allow-private-network", "the server is on your own network; also allows plain http"),
     argument("--ca-file", metavar="FILE", help="also trust this certificate (PEM)"),
-    _repeated("--secret-header", "NAME=SECRET", "a key in a header", type=_header),
-    _repeated("--secret-query", "NAME=SECRET", "a key in the query", type=_pair),
-    _repeated("--header", "NAME=VALUE", "a fixed header", type=_header),
+    _repeated("--secret-header", "NAME=SECRET", "a key in a header", type=header),
+    _repeated("--secret-query", "NAME=SECRET", "a key in the query", type=pair),
+    _repeated("--header", "NAME=VALUE", "a fixed header", type=header),
     _repeated("--drop", "NAME", "do without a secret, header or variable given earlier"),
 )
 
@@ -79,7 +66,7 @@ MCP_ARGUMENTS = (
         "[VARIABLE=]SECRET",
         "a secret for the command's environment; with --url, the bearer token",
     ),
-    _repeated("--env", "NAME=VALUE", "a plain variable for the command", type=_pair),
+    _repeated("--env", "NAME=VALUE", "a plain variable for the command", type=pair),
     argument("--cwd", default="", metavar="FOLDER", help="where the command runs (default: here)"),
     *_ENDPOINT_ARGUMENTS,
     argument(
@@ -157,7 +144,7 @@ def _server(options: Namespace) -> McpServer:
     if options.command or (kept and kept.program and not options.url):
         if _endpoint(options, "") != Endpoint():
             raise Invalid("A command takes no --url, and none of the options that go with one.", code="usage")
-        secrets = _mapping(_pair(each) if "=" in each else (each, each) for each in options.secret_env)
+        secrets = _mapping(pair(each) if "=" in each else (each, each) for each in options.secret_env)
         program = Program(options.command, options.cwd, _mapping(options.env), secrets)
         return McpServer(program=program, keep_alive=options.keep_alive)
     if options.env or options.cwd or len(options.secret_env) > 1:
@@ -166,10 +153,7 @@ def _server(options: Namespace) -> McpServer:
 
 
 def _endpoint(options: Namespace, bearer: str) -> Endpoint:
-    # PEM is ASCII. What surrounds it, such as a BOM or a name with accents, is of no account.
-    pem = options.ca_file and read_file(options.ca_file, MAX_CA_BYTES).replace(b"\0", b"").decode(
-        "ascii", "ignore"
-    )
+    pem = read_ca_file(options.ca_file)
     return Endpoint(
         options.url,
         options.allow_remote_execution,
