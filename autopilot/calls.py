@@ -4,7 +4,7 @@ import time
 
 from autopilot.access.capabilities import find_capability
 from autopilot.access.identities import find_identity
-from autopilot.errors import Conflict, Forbidden
+from autopilot.errors import Conflict, Forbidden, NotFound
 from autopilot.home import running_node
 from autopilot.invocations import decisions
 from autopilot.invocations.admission import reconsider
@@ -12,7 +12,7 @@ from autopilot.invocations.drafts import CallOptions
 from autopilot.invocations.reading import reload
 from autopilot.invocations.running import run
 from autopilot.invocations.submitting import submit
-from autopilot.models import Identity, Invocation, State, WaitingFor
+from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
 from autopilot.peers.contacts import NODE_ROLES
 from autopilot.peers.outgoing import cancel_there, fetch_result, submit_to
 
@@ -23,7 +23,7 @@ def call(
     requester: Identity, tool: str, tool_input: object, options: CallOptions, *, node: str | None = None
 ) -> Invocation:
     if not node:
-        return submit(requester, find_capability(tool, requester), tool_input, options)
+        return submit(requester, _capability(tool, requester, options), tool_input, options)
     if not (requester.is_owner or requester.may_use_contacts):
         raise Forbidden("The owner has not let this agent use other nodes' tools.")
     return submit_to(find_identity(node, *NODE_ROLES), requester, tool, tool_input, options)
@@ -61,3 +61,15 @@ def _advance(invocation: Invocation) -> Invocation:
         reconsider(Invocation.objects.filter(id=invocation.id))
         run(invocation.id)
     return reload(invocation)
+
+
+def _capability(tool: str, requester: Identity, options: CallOptions) -> Capability:
+    try:
+        return find_capability(tool, requester)
+    except NotFound:
+        # Whoever repeats a key must learn that the call ran, even if its tool has gone since.
+        own = Invocation.objects.filter(requester=requester, idempotency_key__isnull=False)
+        earlier = own.filter(idempotency_key=options.idempotency_key).first()
+        if earlier and earlier.capability and tool in (earlier.tool, earlier.capability_id):
+            return earlier.capability
+        raise

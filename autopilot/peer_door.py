@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from autopilot.access.node import identity_from, node_card, node_keys
 from autopilot.crypto import envelopes
 from autopilot.crypto.cards import read_card
-from autopilot.errors import BadEvidence, BnwError, Conflict, TooMany, Unauthenticated
+from autopilot.errors import BadEvidence, BnwError, Conflict, TooMany, Unauthenticated, Unavailable
 from autopilot.invocations.caps import check_input_size
 from autopilot.invocations.decisions import cancel
 from autopilot.models import Identity, Role
@@ -50,7 +50,7 @@ def _fetch(request: SignedRequest) -> dict[str, Any]:
 
 
 def _cancel(request: SignedRequest) -> dict[str, Any]:
-    return status_of(cancel(asked_invocation(request.sender, request.claims), by=str(request.sender)))
+    return status_of(cancel(asked_invocation(request.sender, request.claims), by=None))
 
 
 def _signed(kind: str, handle: Callable[[SignedRequest], dict[str, Any]]) -> Callable[..., HttpResponse]:
@@ -63,18 +63,25 @@ def _signed(kind: str, handle: Callable[[SignedRequest], dict[str, Any]]) -> Cal
         try:
             sender = _sender(card, envelope)
         except BnwError as error:
-            return JsonResponse({"error": error.as_json()}, status=error.http_status)
+            return JsonResponse(_told(error), status=error.http_status)
         try:
             claims = protocol.check_request(envelope, kind, sender.public_keys, node_keys().id)
             _count(sender, kind, envelope)
             with database_errors():
                 status, body = 200, handle(SignedRequest(sender, envelope, claims, http))
         except BnwError as error:
-            status, body = error.http_status, {"error": error.as_json()}
+            status, body = error.http_status, _told(error)
         reply = protocol.write_reply(body, envelope, node_keys(), sender.public_keys)
         return HttpResponse(reply, content_type=protocol.REPLY_TYPE, status=status)
 
     return view
+
+
+def _told(error: BnwError) -> dict[str, Any]:
+    """Why our database is out of order is no business of another node, and may name its host."""
+    if isinstance(error, Unavailable):
+        error = Unavailable("This node cannot take requests just now.", code=error.code)
+    return {"error": error.as_json()}
 
 
 def _sender(signed_card: str, envelope: str) -> Identity:
@@ -105,7 +112,11 @@ def _count(sender: Identity, kind: str, envelope: str) -> None:
 
 @require_safe
 def _card(_request: HttpRequest) -> HttpResponse:
-    card = node_card()
+    try:
+        with database_errors():
+            card = node_card()
+    except Unavailable as error:
+        return JsonResponse(_told(error), status=error.http_status)
     return JsonResponse({"id": card.keys.id, "card": card.envelope})
 
 

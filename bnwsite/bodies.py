@@ -5,6 +5,7 @@ first know who is sending.
 """
 
 import asyncio
+from contextlib import ExitStack
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
@@ -15,11 +16,14 @@ from autopilot.text import size_in_words
 ANONYMOUS_BODY_BYTES = 256 << 10
 MAX_BODY_BYTES = 96 << 20
 _PATIENCE_SECONDS = 30
+_SLOWEST_BYTES_PER_SECOND = 32 << 10
+_UPLOADS_AT_ONCE = 4
 
 
 class ReadBodyFirst:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         stated = Headers(scope=scope).get("content-length")
@@ -40,12 +44,42 @@ class ReadBodyFirst:
             return await _refusal(411, "length_required", message)(scope, receive, send)
         if stated is None:  # Django reads no further than the stated length.
             scope["headers"] = [*scope["headers"], (b"content-length", b"%d" % len(start["body"]))]
+        if start["more_body"]:
+            return await self._serve_upload(scope, start, receive, send)
         unread = [start]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         return await self._app(scope, replay, send)
+
+    async def _serve_upload(self, scope: Scope, start: Message, receive: Receive, send: Send) -> None:
+        """A thread waits for the rest of it, so only a few may at once, and only while it keeps coming."""
+        try:
+            await asyncio.wait_for(self._uploads.acquire(), _PATIENCE_SECONDS)
+        except TimeoutError:
+            return await _refusal(503, "unavailable", "Other uploads are under way. Try again.")(
+                scope, receive, send
+            )
+        deadline, unread, turn = asyncio.get_running_loop().time() + _PATIENCE_SECONDS, [start], ExitStack()
+        turn.callback(self._uploads.release)
+        is_whole = False
+
+        async def replay() -> Message:
+            nonlocal deadline, is_whole
+            try:
+                async with asyncio.timeout_at(None if is_whole else deadline):
+                    message = unread.pop() if unread else await receive()
+            except TimeoutError:
+                return {"type": "http.disconnect"}
+            earned = len(message.get("body", b"")) / _SLOWEST_BYTES_PER_SECOND
+            deadline = min(deadline + earned, asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
+            if is_whole := not message.get("more_body"):
+                turn.close()
+            return message
+
+        with turn:
+            return await self._app(scope, replay, send)
 
 
 async def _read_start(receive: Receive) -> Message | None:

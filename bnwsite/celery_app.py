@@ -1,5 +1,7 @@
 """The Celery application. Its one task takes an invocation's id; the claim makes repeats harmless."""
 
+import logging
+
 from celery import Celery
 from django.conf import settings
 
@@ -29,4 +31,8 @@ app.conf.update(
 
 @app.task(name="bnw.run_invocation")
 def run_invocation(invocation_id: str) -> None:
-    run(invocation_id)
+    try:
+        run(invocation_id)
+    except Exception:
+        # Celery would log the exception's message, which may quote a payload.
+        logging.getLogger(__name__).exception("invocation %s: the task failed", invocation_id)

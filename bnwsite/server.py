@@ -16,7 +16,7 @@ from autopilot.cli import progress
 from autopilot.errors import Unavailable
 from autopilot.invocations.running import run
 from autopilot.invocations.sweeper import sweeper_chores
-from autopilot.peers.outgoing import Courier
+from autopilot.peers.courier import Courier
 from autopilot.runtime import runtime
 from autopilot.runtime.chores import Chore, Chores
 from autopilot.runtime.waiters import waiters

@@ -39,7 +39,8 @@ CACHES = {
 
 
 def _secret_key() -> str:
-    from autopilot.access.node import node_keys, open_node
+    from autopilot.access.node import node_keys
+    from autopilot.access.setup import open_node
     from autopilot.home import KEYS_FILE, home_path
 
     if not home_path(KEYS_FILE).exists():  # `check --deploy` may be the first command on this home.

@@ -11,8 +11,9 @@ from django.conf import settings
 from django.db import connection
 
 from autopilot.access.backend import readiness_of
-from autopilot.access.node import node_keys, open_node
+from autopilot.access.node import node_keys
 from autopilot.access.secrets import stored_secret_names
+from autopilot.access.setup import open_node
 from autopilot.errors import BnwError, CallFailed, Invalid, NotReady, Unavailable
 from autopilot.home import home_path, node_url, running_node
 from autopilot.models import PENDING, Capability, Invocation, WaitingFor

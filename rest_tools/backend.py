@@ -1,20 +1,20 @@
 """The backend of `tool.rest` capabilities."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets
-from autopilot.errors import CallFailed, NotReady
+from autopilot.errors import CallFailed, NotReady, NotSent, Unavailable
 from autopilot.models import Revision, WaitingFor
-from autopilot.net import fetch
-from autopilot.net.addresses import split_url
+from autopilot.net import fetch, withheld
 from autopilot.schemas import compact_json
+from autopilot.store import database_errors
 from rest_tools.answers import MAX_ANSWER_BYTES, output_of
 from rest_tools.credentials import credentials_for, masked_credentials, with_credentials
 from rest_tools.oauth import renewal, tokens
+from rest_tools.oauth.client import OAuthClient
 from rest_tools.tools import ToolConfig, check_pin, compiled, config_of, missing_consent
 from rest_tools.wire import WireRequest
 
@@ -66,7 +66,7 @@ class RestBackend:
 
 def call_api(prepared: PreparedCall, timeout: float) -> dict[str, Any]:
     connection, oauth = prepared.config.connection, prepared.config.oauth
-    held = tokens.held_by(oauth) if oauth else None
+    held = _held_by(oauth) if oauth else None
     credentials = credentials_for(connection, held.access if held else "")
     request = with_credentials(prepared.request, connection, credentials)
     answer = fetch(
@@ -85,19 +85,20 @@ def call_api(prepared: PreparedCall, timeout: float) -> dict[str, Any]:
     return output_of(answer, connection.pass_headers, secrets)
 
 
+def _held_by(oauth: OAuthClient) -> tokens.Held:
+    try:
+        with database_errors():
+            return tokens.held_by(oauth)
+    except Unavailable:
+        raise NotSent("The provider's sign-in could not be read, so the API was not called.") from None
+
+
 @contextmanager
 def _addresses_withheld(config: ToolConfig) -> Iterator[None]:
-    """A failure's message goes to the requester, who is not to learn where a tool's calls go."""
     try:
         yield
     except CallFailed as failure:
         urls = {config.connection.server: "the API"}
         if config.oauth:
             urls |= dict.fromkeys((config.oauth.token_url, config.oauth.refresh_url), "the issuer")
-        origins = [(split_url(url)[0], role) for url, role in urls.items()]
-        names = {origin.host: role for origin, role in origins} | {
-            str(origin): role for origin, role in origins
-        }
-        named = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        message = re.sub(rf"(?<!\w)(?:{named})(?!\w)", lambda found: names[found[0]], failure.message)
-        raise type(failure)(message[0].upper() + message[1:], code=failure.code) from None
+        raise type(failure)(withheld(failure.message, urls), code=failure.code) from None

@@ -17,7 +17,8 @@ from autopilot.api.holding import answer_when_finished
 from autopilot.api.invocations import Page, Wait
 from autopilot.errors import Invalid
 from autopilot.invocations import decisions
-from autopilot.invocations.reading import find_invocation, invocation_as_json, queue_as_json
+from autopilot.invocations.presenting import invocation_as_json, queue_as_json
+from autopilot.invocations.reading import find_invocation
 from autopilot.schemas import compact_json
 
 

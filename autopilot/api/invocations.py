@@ -12,13 +12,8 @@ from autopilot.api import shapes
 from autopilot.api.base import CallerView, StrictSerializer
 from autopilot.api.holding import answer_when_finished
 from autopilot.invocations.drafts import CallOptions
-from autopilot.invocations.reading import (
-    find_invocation,
-    invocation_as_json,
-    invocations_of,
-    request_as_json,
-    summary_as_json,
-)
+from autopilot.invocations.presenting import invocation_as_json, request_as_json, summary_as_json
+from autopilot.invocations.reading import find_invocation, invocations_of
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.waiting import MAX_WAIT_SECONDS
 from autopilot.models import State

@@ -50,6 +50,7 @@ REQUEST = shape(
     letter=maybe(LETTER),
     request=maybe(shape(method=TEXT, url=TEXT, headers={"type": "object"}, body=maybe(TEXT))),
     repeats=maybe(TEXT),
+    input_omitted={"type": "boolean"},
 )
 RECEIPT = shape(
     version=NUMBER,

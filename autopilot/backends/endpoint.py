@@ -7,8 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from autopilot.access.secrets import check_secret_name
 from autopilot.errors import BadAnswer, Invalid
-from autopilot.net import Answer, Reach, check_url, fetch, is_local, origin_of
-from autopilot.net.addresses import split_url
+from autopilot.net import Answer, Reach, check_url, fetch, is_local, origin_of, withheld
 from autopilot.net.dialling import tls_context
 
 SecretLookup = Callable[[str], str]
@@ -88,11 +87,7 @@ class Endpoint:
         return answer
 
     def withheld_from(self, message: str) -> str:
-        """A failure's message goes to the requester, who is not to learn where a tool's calls go."""
-        origin = split_url(self.url)[0]
-        names = "|".join(map(re.escape, (str(origin), origin.authority, origin.host)))
-        message = re.sub(rf"(?<!\w)(?:{names})(?!\w)", "the server", message)
-        return message[0].upper() + message[1:]
+        return withheld(message, {self.url: "the server"})
 
     def laid_over(self, kept: "Endpoint | None", drop: Collection[str] = ()) -> "Endpoint":
         """What is left empty here stays as it was. Nothing is carried from one origin to another."""

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from autopilot.access.node import open_node
+from autopilot.access.setup import open_node
 from autopilot.cli.arguments import Argument
 from autopilot.cli.output import Answer, show
 from autopilot.errors import Invalid, Unavailable

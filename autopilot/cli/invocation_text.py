@@ -4,8 +4,9 @@ from typing import Any
 
 from autopilot.cli.output import Answer, pretty
 from autopilot.invocations.decisions import what_it_needs
-from autopilot.invocations.reading import invocation_as_json
+from autopilot.invocations.presenting import invocation_as_json
 from autopilot.models import Invocation, State, WaitingFor
+from autopilot.schemas import compact_json
 from autopilot.text import visible
 
 
@@ -36,7 +37,12 @@ def request_text(request: dict[str, Any]) -> str:
         lines.append(f"  {request['needs']}")
     if request["repeats"]:
         lines.append(f"  REPEATS {request['repeats'][:12]}: the same tool and input, within the last day.")
-    lines += ["  Input:", *_quoted(pretty(request["input"]))]
+    if request["input_omitted"]:
+        lines.append(f"  Its input is large. Read it: bnw provider queue {request['id'][:12]}")
+    else:
+        # Indenting can make deep JSON a hundred times larger.
+        compact = compact_json(request["input"]).decode()
+        lines += ["  Input:", *_quoted(pretty(request["input"]) if len(compact) <= 4096 else compact)]
     if sent := request["request"]:
         headers = [f"{name}: {value}" for name, value in sent["headers"].items()]
         body = ["", sent["body"]] if sent["body"] else []

@@ -8,7 +8,7 @@ from autopilot.access.backend import JSON
 from autopilot.access.contract import TEXT
 from autopilot.console.markup import has_hidden
 from autopilot.invocations.payloads import input_of, output_of
-from autopilot.invocations.reading import request_preview
+from autopilot.invocations.presenting import request_preview
 from autopilot.models import Invocation, State
 
 MOST_SHOWN = 100_000  # Characters.

@@ -11,13 +11,13 @@ from django.views.decorators.http import require_safe
 
 from autopilot.console.pages import is_current, no_news, page, version_of
 from autopilot.console.payloads import Excerpt, excerpt, input_text, request_text
+from autopilot.invocations.presenting import SMALL_INPUT_BYTES
 from autopilot.invocations.reading import queue
 from autopilot.models import Invocation, WaitingFor
 
 PAGE_SIZE = 20
 _SHOWN_CHARACTERS = 1500
 _SHOWN_LINES = 40
-_OPENED_BYTES = 32 << 10
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def queue_page(request: HttpRequest) -> HttpResponse:
     if is_current(request, version):
         return no_news()
     shown = queue().filter(id__in=[each[0] for each in sheet]).select_related("requester", "revision")
-    is_small = LessThan(Length("sealed_input"), _OPENED_BYTES)
+    is_small = LessThan(Length("sealed_input"), SMALL_INPUT_BYTES)
     rows = shown.defer("sealed_input").annotate(small_input=Case(When(is_small, then="sealed_input")))
     cards = [_card(invocation, vars(invocation)["small_input"]) for invocation in rows]
     return page(request, "console/queue.html", {"cards": cards, "sheet": sheet, "version": version})

@@ -65,7 +65,8 @@ def report_failure(invocation: Invocation, reason: str, *, by: str) -> Invocatio
     return _end(invocation, outcome, by, "fail")
 
 
-def cancel(invocation: Invocation, *, by: str) -> Invocation:
+def cancel(invocation: Invocation, *, by: str | None) -> Invocation:
+    """`by` is None for another node, which must not be able to fill the audit trail."""
     outcome = Outcome.error(State.CANCELLED, "cancelled", "The request was cancelled before it ran.")
     return _end(invocation, outcome, by, "cancel")
 
@@ -92,12 +93,13 @@ def what_it_needs(invocation: Invocation) -> str:
     return f"It waits for {invocation.get_waiting_for_display()}."
 
 
-def _end(invocation: Invocation, outcome: Outcome, by: str, action: str) -> Invocation:
+def _end(invocation: Invocation, outcome: Outcome, by: str | None, action: str) -> Invocation:
     reconsider(Invocation.objects.filter(id=invocation.id, expires_at__lte=timezone.now()))
     with write():
         invocation = _still_pending(invocation)
         finish(invocation, outcome)
-        _record(invocation, by, action)
+        if by is not None:
+            _record(invocation, by, action)
     return invocation
 
 

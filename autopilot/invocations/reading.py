@@ -1,18 +1,13 @@
-"""Finding invocations, and telling their requester and their provider about them."""
+"""Finding invocations."""
 
-from dataclasses import asdict
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import timedelta
 
 from django.db.models import Case, OuterRef, Subquery, When
 from django.utils import timezone
 
-from autopilot.access.backend import Preview, backend_for
 from autopilot.access.lookup import by_id_prefix
-from autopilot.errors import InputRefused, NotFound, NotReady
+from autopilot.errors import NotFound
 from autopilot.invocations.admission import reconsider
-from autopilot.invocations.decisions import what_it_needs
-from autopilot.invocations.payloads import error_of, input_of, output_of
 from autopilot.models import UNFINISHED, Identity, Invocation, Role, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.queries import row_of
@@ -67,77 +62,3 @@ def with_repeats(invocations: InvocationQuerySet) -> InvocationQuerySet:
         repeats=Subquery(earlier.order_by("-created_at").values("id")[:1])
     )
     return annotated
-
-
-def request_preview(invocation: Invocation) -> Preview | None:
-    """The request that it sends under its revision. None if there can be none."""
-    revision = invocation.revision
-    if revision is None or invocation.purged:
-        return None
-    try:
-        backend = backend_for(revision.kind)
-        return backend.preview(backend.prepare(revision, input_of(invocation)))
-    except (InputRefused, NotReady):
-        return None
-
-
-def summary_as_json(invocation: Invocation) -> dict[str, Any]:
-    """Without the payloads, for lists."""
-    return {
-        "id": invocation.id,
-        "capability": invocation.capability_id or invocation.remote_capability,
-        "tool": invocation.tool,
-        "requester": invocation.requester_id,
-        "requester_name": str(invocation.requester),
-        "node": invocation.provider_id,
-        "state": invocation.state,
-        "waiting_for": invocation.waiting_for or None,
-        "error_code": invocation.error_code or None,
-        "created_at": _time(invocation.created_at),
-        "expires_at": _time(invocation.expires_at),
-        "started_at": _time(invocation.started_at),
-        "finished_at": _time(invocation.finished_at),
-    }
-
-
-def invocation_as_json(invocation: Invocation) -> dict[str, Any]:
-    """What its requester may know."""
-    return {
-        **summary_as_json(invocation),
-        "output": output_of(invocation),
-        "output_media_type": invocation.media_type if invocation.state == State.COMPLETED else None,
-        "error": error_of(invocation),
-        "purged": invocation.purged,
-        "result": invocation.result or None,
-    }
-
-
-def request_as_json(invocation: Invocation) -> dict[str, Any]:
-    """What the provider needs in order to decide. It names the server, so it is for the owner alone."""
-    if not hasattr(invocation, "repeats"):
-        vars(invocation)["repeats"] = vars(with_repeats(Invocation.objects.only("id")).get(id=invocation.id))[
-            "repeats"
-        ]
-    revision = invocation.revision
-    preview = request_preview(invocation) if invocation.is_pending else None
-    return {
-        **invocation_as_json(invocation),
-        "requester_role": invocation.requester.role,
-        "letter": revision.letter if revision else None,
-        "revision": revision.number if revision else None,
-        "input": input_of(invocation),
-        "request": asdict(preview) if preview else None,
-        "repeats": vars(invocation)["repeats"],
-        "needs": what_it_needs(invocation) if invocation.is_pending else None,
-        "decided_by": invocation.decided_by or None,
-    }
-
-
-def queue_as_json(limit: int) -> dict[str, Any]:
-    reconsider(Invocation.objects.filter(expires_at__lte=timezone.now()))
-    requests = queue().select_related("requester", "revision")[:limit]
-    return {"invocations": [request_as_json(each) for each in requests], "count": queue().count()}
-
-
-def _time(moment: datetime | None) -> str | None:
-    return moment.isoformat() if moment else None

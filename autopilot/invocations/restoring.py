@@ -3,13 +3,16 @@
 import hashlib
 import time
 from collections.abc import Iterable
+from datetime import timedelta
+
+from django.utils import timezone
 
 from autopilot.access import audit
 from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.access.terms import terms_changed
 from autopilot.errors import Conflict, EffectsUnknown
 from autopilot.invocations.results import Outcome, finish
-from autopilot.models import UNFINISHED, Invocation, Setting, State
+from autopilot.models import UNFINISHED, Invocation, Role, Setting, State
 from autopilot.store import write
 
 _RESTORED_AT = "restored_at"
@@ -26,7 +29,13 @@ def used_keys() -> set[str]:
     """A mark for each idempotency key that this database knows of, to hand to `settle_restore`."""
     keyed = Invocation.objects.exclude(idempotency_key=None).values_list("requester", "idempotency_key")
     forgotten = Setting.objects.filter(name__startswith=_USED_KEY).values_list("name", flat=True)
-    return {_mark(requester_id, str(key)) for requester_id, key in keyed.iterator()} | set(forgotten)
+    # Another node's invocation has its id for a key. Only one that is still fresh could be sent again.
+    fresh = Invocation.objects.filter(created_at__gt=timezone.now() - timedelta(hours=1))
+    used = [
+        *keyed,
+        *fresh.exclude(requester__role__in=(Role.OWNER, Role.AGENT)).values_list("requester", "id"),
+    ]
+    return {_mark(requester_id, str(key)) for requester_id, key in used} | set(forgotten)
 
 
 def settle_restore(used_before: Iterable[str], *, by: str, backed_up_at: str) -> int:
@@ -51,7 +60,7 @@ def restored_at() -> int:
 def refuse_forgotten_key(requester_id: str, key: str) -> None:
     if get_setting(_mark(requester_id, key)):
         raise Conflict(
-            "This idempotency key was used, but the node has since been restored from an older backup. "
+            "This request was made before, but the node has since been restored from an older backup. "
             "The call may have run: check with the API before asking anew.",
             code="forgotten",
         )

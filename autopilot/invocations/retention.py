@@ -8,7 +8,7 @@ from django.utils import timezone
 from autopilot.access import audit
 from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.errors import Invalid
-from autopilot.models import Identity, Invocation, Role
+from autopilot.models import Grant, Identity, Invocation, Role
 from autopilot.store import write
 
 MAX_RETENTION_DAYS = 36_500
@@ -33,10 +33,12 @@ def set_retention(days: int | None, *, by: str) -> None:
 def purge() -> int:
     """Apply the retention setting now. Returns how many invocations lost their payloads."""
     now = timezone.now()
-    of_strangers = Q(requester__role=Role.STRANGER, finished_at__lt=now - STRANGER_RETENTION)
+    of_strangers = Q(from_stranger=True, finished_at__lt=now - STRANGER_RETENTION)
     with write():
         # What strangers asked for in vain is no evidence of anything, and must not pile up.
         Invocation.objects.filter(of_strangers, started_at=None, decided_at=None).delete()
+        unused = Grant.objects.filter(holder__role=Role.STRANGER, holder__invocations=None)
+        unused.filter(by_hand=False, barred=False, ask=False).delete()
         gone = Identity.objects.filter(role=Role.STRANGER, invocations=None, grants=None)
         gone.exclude(id__in=Invocation.objects.outgoing().values("provider")).delete()
     due = of_strangers

@@ -6,7 +6,9 @@ state. So the task may be started any number of times, and the call is still mad
 
 import copy
 import logging
+import threading
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -29,6 +31,11 @@ logger = logging.getLogger(__name__)
 
 # How long an answer is held while the database is out of order, before its call counts as interrupted.
 STORE_PATIENCE_SECONDS = 120
+# NotReady's own message is for the owner, and may name files and secrets.
+_NO_LONGER_READY = Outcome.error(
+    State.FAILED, NotSent.code, "The tool stopped being ready just before the call."
+)
+_renewals: defaultdict[int | None, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(4))
 
 
 @dataclass(frozen=True)
@@ -122,15 +129,26 @@ def _prepare(invocation: Invocation, revision: Revision) -> tuple[Any, Readiness
     try:
         prepared = backend.prepare(revision, input_of(invocation))
         if readiness.renewal_due:
-            backend.renew(revision)
+            _renew(revision)
     except (InputRefused, BadEvidence) as error:
         return None, readiness, Outcome.error(State.REJECTED, error.code, error.message)
-    except NotReady as error:
+    except NotReady:
         readiness = readiness_of(revision)
-        return None, readiness, _unsent(error.message) if readiness.ready else None
+        return None, readiness, _NO_LONGER_READY if readiness.ready else None
     except CallFailed as error:
         return None, readiness, _unsent(error.message)
     return prepared, readiness, None
+
+
+def _renew(revision: Revision) -> None:
+    """It comes before the claim, where no limit holds. So an issuer that hangs could take every thread."""
+    turns = _renewals[row_of(Capability, revision.capability_id).service_id]
+    if not turns.acquire(timeout=0.25):
+        raise Unavailable("Its sign-in is still being renewed.")
+    try:
+        backend_for(revision.kind).renew(revision)
+    finally:
+        turns.release()
 
 
 def _send(claim: Claim) -> Outcome:
@@ -145,8 +163,7 @@ def _send(claim: Claim) -> Outcome:
     except CallFailed as error:
         return Outcome.error(State.FAILED, error.code, error.message)
     except NotReady:
-        # Its message is for the owner, and may name files and secrets.
-        return _unsent("The tool stopped being ready just before the call.")
+        return _NO_LONGER_READY
     except Exception:
         logger.exception("invocation %s: the backend failed", claim.invocation.id)
         reason = "The node failed during the call, so its effects are unknown. It will not run again."

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from autopilot.access.backend import Readiness, backend_for, readiness_of
+from autopilot.access.grants import open_to
 from autopilot.access.identities import keys_of
 from autopilot.access.node import node_keys
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
@@ -14,10 +15,13 @@ from autopilot.invocations.caps import check_room
 from autopilot.invocations.drafts import CallOptions, earlier_twin, fill_in
 from autopilot.invocations.results import Outcome, announce, signed_result
 from autopilot.invocations.running import Claim, perform
-from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
+from autopilot.models import Capability, Identity, Invocation, Role, State, WaitingFor
 from autopilot.queries import insert, row_of
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
+
+# The full reason would tell the rules of a tool that the other node has not been offered.
+_REFUSED_IN_SILENCE = Outcome.error(State.REJECTED, InputRefused.code, "The input does not fit this tool.")
 
 
 def submit(
@@ -81,6 +85,9 @@ def _insert(
         capability.revision = seen.revision
     else:
         readiness, may_claim = readiness_of(capability.revision), False
+    invocation.from_stranger = requester.role == Role.STRANGER
+    if refusal and requester.is_another_node and not open_to(requester).filter(id=capability.id).exists():
+        refusal = _REFUSED_IN_SILENCE
     fields: dict[str, Any]
     if outcome := refusal or reason_to_end(invocation, capability, requester):
         fields = signed_result(invocation, outcome)

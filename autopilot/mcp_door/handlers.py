@@ -22,6 +22,7 @@ async def list_tools(exchange: Exchange) -> Result:
 async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) -> Result:
     """The door's own tools work whether or not they are listed, and so does each of the agent's."""
     try:
+        check_json(name, what="The tool's name")
         if name not in meta_tools.NAMES:
             return await calling.call(exchange, name, arguments, Wishes.of({}))
         check_json(arguments, what="The input")

@@ -281,6 +281,8 @@ class Migration(migrations.Migration):
                 ("request_digest", models.CharField(max_length=64)),
                 ("joinable", models.BooleanField(default=False)),
                 ("notified", models.BooleanField(default=False)),
+                ("resent", models.BooleanField(default=False)),
+                ("from_stranger", models.BooleanField(default=False)),
                 ("approved_revision", models.CharField(blank=True, max_length=64)),
                 ("decided_at", models.DateTimeField(blank=True, null=True)),
                 ("decided_by", models.CharField(blank=True, max_length=64)),

@@ -57,6 +57,7 @@ class Invocation(models.Model):
 
     id = models.CharField(primary_key=True, max_length=ID_LENGTH, default=new_id)
     requester = models.ForeignKey(Identity, models.PROTECT, related_name="invocations", db_index=False)
+    from_stranger = models.BooleanField(default=False)  # At the time: roles change.
     tool = models.CharField(max_length=64)
     state = models.CharField(max_length=16, choices=State)
     waiting_for = models.CharField(max_length=16, choices=WaitingFor, blank=True)
@@ -78,6 +79,7 @@ class Invocation(models.Model):
     )
     remote_capability = models.CharField(max_length=64, blank=True)
     remote_descriptor = models.TextField(blank=True)
+    resent = models.BooleanField(default=False)  # A second copy may have left.
 
     # Telling a repeat from a new request
     idempotency_key = models.CharField(max_length=255, null=True, blank=True)  # noqa: DJ001 (for the index)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from autopilot.net.addresses import Reach, check_url, is_local, origin_of
 from autopilot.net.client import Answer, GuardedClient, fetch
-from autopilot.net.redaction import redact
+from autopilot.net.redaction import redact, withheld
 
 if TYPE_CHECKING:
     import httpx
@@ -19,6 +19,7 @@ __all__ = [
     "is_local",
     "origin_of",
     "redact",
+    "withheld",
 ]
 
 

@@ -1,12 +1,14 @@
-"""Taking our credentials out of an answer, in the spellings in which an API might echo them."""
+"""Taking our credentials out of an answer, however an API spells them, and our addresses out of an error."""
 
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from html.entities import codepoint2name
 from typing import TypeVar, cast
+
+from autopilot.net.addresses import split_url
 
 REDACTED = "[redacted]"
 # A shorter secret, such as the placeholder password "x", is also part of ordinary words.
@@ -30,6 +32,16 @@ def redact(data: Data, secrets: Iterable[str]) -> Data:
     if min(map(len, known)) >= _SHORTEST_FOUND_INSIDE_WORDS and not pattern.search(json.dumps(data)):
         return data
     return cast(Data, _redact_value(data, pattern))
+
+
+def withheld(message: str, roles: Mapping[str, str]) -> str:
+    """For a requester, who is not to learn where calls go. `roles` has what to put for each URL's host."""
+    origins = [(split_url(url)[0], role) for url, role in roles.items() if url]
+    words = {name: role for origin, role in origins for name in (origin.host, origin.authority, str(origin))}
+    if words:
+        names = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+        message = re.sub(rf"(?<!\w)(?:{names})(?!\w)", lambda found: words[found[0]], message)
+    return message[0].upper() + message[1:]
 
 
 def _redact_value(value: object, pattern: re.Pattern[str]) -> object:

@@ -16,7 +16,7 @@ from autopilot.invocations.caps import check_input_size, check_room
 from autopilot.invocations.drafts import refuse_replay
 from autopilot.invocations.payloads import request_digest, unseal_input
 from autopilot.invocations.reading import find_invocation
-from autopilot.invocations.restoring import restored_at
+from autopilot.invocations.restoring import refuse_forgotten_key, restored_at
 from autopilot.invocations.submitting import accept
 from autopilot.models import Capability, Identity, Invocation, Role
 from autopilot.models.ids import ID_LENGTH
@@ -35,6 +35,7 @@ def receive(sender: Identity, envelope: str, claims: Claims, sealed_input: bytes
         case _:
             raise BadEvidence("The invocation lacks its id, capability or expiry.")
     refuse_replay(invocation_id)  # First: any other refusal tells the sender that it never ran.
+    refuse_forgotten_key(sender.id, invocation_id)
     if expiry <= now:
         raise BadEvidence("The invocation has expired.", code="expired")
     if claims["iat"] <= restored_at():

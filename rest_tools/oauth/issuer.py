@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 from autopilot.access.secrets import secret_value
 from autopilot.errors import BnwError, CallFailed, NotSent
 from autopilot.net import client_for, origin_of, redact
-from autopilot.text import shorten
+from autopilot.text import shorten, visible
 from rest_tools.connection import Connection
 
 EXCHANGE_SECONDS = 20
@@ -112,7 +112,7 @@ def _issued(issuer: str, status: int, answer: dict[str, Any], method: str, sent:
     if not error or error in _PASSING_ERRORS or status in (408, 429) or status >= 500:
         raise NotSent(f"No OAuth token could be had, so the API was not called. {issuer} answered {status}.")
     said = " - ".join(filter(None, (error, str(answer.get("error_description") or ""))))
-    raise Refused(f"{issuer} refused the sign-in ({shorten(redact(said, sent), 200)}).", error=error)
+    raise Refused(f"{issuer} refused the sign-in ({visible(shorten(redact(said, sent), 200))}).", error=error)
 
 
 def _lifetime(answer: dict[str, Any]) -> float | None:

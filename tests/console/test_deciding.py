@@ -12,7 +12,8 @@ from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.crypto.receipts import verify_receipt
 from autopilot.invocations.drafts import CallOptions
-from autopilot.invocations.reading import invocation_as_json, reload
+from autopilot.invocations.presenting import invocation_as_json
+from autopilot.invocations.reading import reload
 from autopilot.models import Role
 from autopilot.peers.contacts import add_node
 from tests.console.reader import Reader, ask

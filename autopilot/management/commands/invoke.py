@@ -27,7 +27,8 @@ from autopilot.home import write_private
 from autopilot.invocations import decisions
 from autopilot.invocations.drafts import CallOptions
 from autopilot.invocations.prepared_outputs import OVERHEAD_BYTES, prepare_output, read_prepared_output
-from autopilot.invocations.reading import find_invocation, invocations_of, reload, summary_as_json
+from autopilot.invocations.presenting import summary_as_json
+from autopilot.invocations.reading import find_invocation, invocations_of, reload
 from autopilot.invocations.receipts import receipt_of
 from autopilot.management.provider.queue import RUN_ARGUMENTS, run_now
 from autopilot.models import Invocation, Role, State

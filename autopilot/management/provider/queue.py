@@ -1,4 +1,5 @@
 from argparse import Namespace
+from typing import Any
 
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.calls import follow
@@ -7,7 +8,8 @@ from autopilot.cli.arguments import INVOCATION, LIMIT, WAIT
 from autopilot.cli.invocation_text import invocation_answer, request_text
 from autopilot.invocations import notifications
 from autopilot.invocations.decisions import approve, decline
-from autopilot.invocations.reading import find_invocation, queue_as_json
+from autopilot.invocations.presenting import queue_as_json, request_as_json
+from autopilot.invocations.reading import find_invocation
 
 RUN_ARGUMENTS = (
     INVOCATION,
@@ -22,10 +24,14 @@ def run_now(options: Namespace) -> Answer:
 
 
 class QueueActions:
-    @action(LIMIT)
+    @action(argument("invocation", nargs="?", metavar="ID", help="show this one, however large"), LIMIT)
     def queue(self, options: Namespace) -> Answer:
         """Show unfinished requests, with their input and the exact request that each would send."""
-        data = queue_as_json(options.limit)
+        data: dict[str, Any]
+        if options.invocation:
+            data = {"invocations": [request_as_json(find_invocation(options.invocation))], "count": 1}
+        else:
+            data = queue_as_json(options.limit)
         if not data["count"]:
             return Answer(data, "The queue is empty.")
         blocks = [request_text(each) for each in data["invocations"]]

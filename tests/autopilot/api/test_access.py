@@ -1,5 +1,6 @@
 import re
 import socket
+import time
 
 import httpx
 import pytest
@@ -97,12 +98,20 @@ def test_an_input_over_the_limit_is_refused_and_not_stored(served, upstream):
     assert agent.api.get("/invocations").json() == {"invocations": []}
 
 
-def test_silent_senders_hold_no_thread(served):
-    head = b"POST /api/v1/invocations HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n"
+@pytest.mark.parametrize("sent", [0, 300_000])
+def test_senders_that_fall_silent_leave_threads_for_others(served, sent):
+    fields = [
+        "Host: localhost",
+        f"Authorization: Bearer {Agent(served).token}",
+        "Content-Type: application/json",
+    ]
+    lines = ["POST /api/v1/invocations HTTP/1.1", *fields, "Content-Length: 900000", "", " " * sent]
+    head = "\r\n".join(lines).encode()
     senders = [socket.create_connection(("127.0.0.1", served.port)) for _ in range(30)]
     try:
         for sender in senders:
             sender.sendall(head)
+        time.sleep(0.3)
         assert httpx.get(f"{served.url}/healthz", trust_env=False, timeout=20).status_code == 200
     finally:
         for sender in senders:

@@ -187,3 +187,15 @@ def test_retention_purges_payloads_and_keeps_the_evidence(node, upstream):
     )
     assert node.bnw("invoke", "verify", "-", stdin=receipt)["valid"]
     assert node.bnw("invoke", "execute", pending)["state"] == "completed"
+
+
+def test_the_queue_opens_only_a_few_large_inputs_and_shows_any_one_when_asked(node, upstream):
+    shop = share_shop(node, upstream)
+    notes = ["a" * 600_000, "b" * 600_000, "small"]
+    _, second, _ = (node.bnw("invoke", "call", shop.pay, "-", stdin=payment(note=note)) for note in notes)
+
+    listed = node.bnw("provider", "queue")["invocations"]
+
+    assert [each["input"] for each in listed] == [payment(note=notes[0]), None, payment(note="small")]
+    assert f"bnw provider queue {second['id'][:12]}" in node.run("provider", "queue").out
+    assert notes[1] in node.run("provider", "queue", second["id"]).out

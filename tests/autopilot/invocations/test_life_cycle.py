@@ -181,3 +181,13 @@ def test_no_input_output_reason_or_secret_can_be_read_in_the_home_or_the_log(ser
     assert done["id"].encode() in stored
     for hidden in ("plain-input-marker", "plain-output-marker", "plain-field-marker", KEY, agent.token):
         assert hidden.encode() not in stored
+
+
+def test_an_idempotency_key_still_finds_its_call_once_the_tool_is_gone(node, upstream):
+    shop = share_shop(node, upstream, "--mode", "auto")
+    call = ["invoke", "call", shop.pay, "-", "--idempotency-key"]
+    first = node.bnw(*call, "once", stdin=payment())
+    node.bnw("provider", "remove", shop.pay)
+
+    assert node.bnw(*call, "once", stdin=payment()) == first
+    assert node.refused(*call, "other", stdin=payment())["code"] == "unknown_tool"

@@ -6,6 +6,10 @@ from tests.support.shop import AUTO, share_shop
 BY_THE_SDK = {"Content-Type": "application/json; charset=utf-8"}
 
 
+def test_a_name_that_is_not_text_is_a_tool_error(served):
+    assert McpAgent(served).use("\ud800")["error"]["code"] == "invalid"
+
+
 @pytest.mark.parametrize("revision", ["2025-03-26", "2025-06-18", "2025-11-25"])
 def test_a_plain_call_is_answered_as_the_sdk_answers_it(served, upstream, revision):
     shop = share_shop(served, upstream, *AUTO)

@@ -1,8 +1,15 @@
 import json
+from datetime import timedelta
+from functools import partial
+from unittest import mock
 
 import httpx
 import pytest
+from django.db.models import F
 
+from autopilot.models import Identity, Invocation
+from autopilot.net import client
+from tests.support import eventually
 from tests.support.shop import KEY, Agent, payment, share_shop, unique
 from tests.support.upstream import Upstream
 
@@ -130,7 +137,9 @@ def test_a_provider_that_is_down_means_not_sent(requester, make_node):
     provider = make_node()
     requester.bnw("contact", "add", "shop", provider.bnw("node", "id")["card"], "--url", provider.url)
 
-    assert call(requester, "anything", {})["error"]["code"] == "not_sent"
+    error = call(requester, "anything", {})["error"]
+
+    assert (error["code"], str(provider.port) in error["message"]) == ("not_sent", False)
 
 
 def test_another_node_at_the_same_address_is_not_believed(served, requester, make_node):
@@ -176,3 +185,62 @@ def test_a_card_can_be_pasted_as_mail_and_editors_leave_it(node, requester, as_p
     other = requester.bnw("node", "id")
 
     assert node.bnw("contact", "add", "-", stdin=as_pasted(other["card"]))["id"] == other["id"]
+
+
+def test_a_first_copy_that_fails_does_not_speak_for_one_that_the_courier_got_through(
+    served, requester, upstream
+):
+    shop = share_shop(served, upstream, "--mode", "ask", "--access", "contacts")
+    introduce(served, requester)
+    requester.start()
+
+    def stall_until_resent(*_):
+        eventually(lambda: Invocation.objects.filter(waiting_for="provider").exists())
+        raise TimeoutError
+
+    with mock.patch.object(
+        client, "_shared_client", partial(client.GuardedClient, dialler=stall_until_resent)
+    ):
+        asked = call(requester, shop.pay, payment(), "--wait", "0")
+
+    assert (asked["state"], asked["error"]) == ("queued", None)
+
+
+def test_removing_an_agent_withdraws_what_it_asked_of_other_nodes(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "ask", "--access", "contacts")
+    introduce(served, requester)
+    agent = Agent(requester.start(), "--contacts")
+    asked = agent.submit(shop.pay, payment(), node="shop")
+
+    requester.bnw("agent", "remove", agent.name)
+
+    eventually(lambda: served.bnw("invoke", "show", asked["id"])["state"] == "cancelled")
+
+
+def test_a_node_that_was_not_offered_a_tool_is_not_told_its_rules(served, requester, upstream):
+    shop = share_shop(served, upstream)
+    introduce(served, requester)
+
+    error = call(requester, shop.pay, payment(0))["error"]
+
+    assert (error["code"], "amount" in error["message"]) == ("invalid_input", False)
+
+
+def test_what_strangers_asked_in_vain_goes_and_what_a_former_contact_asked_stays(
+    make_node, requester, upstream
+):
+    provider, stranger = make_node().start(), make_node()
+    shop = share_shop(provider, upstream, "--mode", "ask", "--access", "anyone")
+    name = introduce(provider, requester)
+    stranger.bnw("contact", "add", "shop", provider.url)
+    kept, gone = (call(each, shop.pay, payment()) for each in (requester, stranger))
+    requester.bnw("invoke", "cancel", kept["id"])
+    stranger.bnw("invoke", "cancel", gone["id"])
+    provider.bnw("contact", "remove", name)
+    Invocation.objects.update(finished_at=F("finished_at") - timedelta(days=4))
+
+    provider.bnw("node", "retention", "forever")
+
+    assert list(Invocation.objects.values_list("id", "purged")) == [(kept["id"], False)]
+    assert list(Identity.objects.filter(role="stranger").values_list("name", flat=True)) == [name]
+    assert "invocation.cancel" not in json.dumps(provider.bnw("node", "audit"))
