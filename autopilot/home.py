@@ -6,12 +6,13 @@ import tempfile
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
 from django.conf import settings
+from django.db import connection
 from filelock import FileLock, Timeout
 
 from autopilot.errors import Conflict, NotFound, Unavailable
@@ -68,6 +69,8 @@ class Occupant:
     role: str
     pid: int
     url: str
+    public_url: str
+    database: str
     environment: list[str]  # Names only: commands must know which secrets the node has there.
 
 
@@ -81,14 +84,14 @@ def occupy_home(role: str, url: str = "", *, not_beside: Collection[str] = ()) -
         with FileLock(home_path("setup.lock")):
             for other in occupants():
                 if other.role in not_beside:
-                    raise _taken_by(other)
+                    raise _taken_by(other, role)
             for left_by_a_crash in [each for each in folder.glob("*.lock") if not _is_held(each)]:
                 _remove_note(left_by_a_crash)
             stack.callback(_remove_note, lock)
             stack.enter_context(FileLock(lock))
             names = sorted(name for name, value in os.environ.items() if value)
-            note = {"version": 1, "role": role, "pid": os.getpid(), "url": url, "environment": names}
-            write_private(lock.with_suffix(".json"), json.dumps(note).encode())
+            me = Occupant(role, os.getpid(), url, settings.BNW_PUBLIC_URL, connection.display_name, names)
+            write_private(lock.with_suffix(".json"), json.dumps({"version": 1, **asdict(me)}).encode())
         yield
 
 
@@ -98,7 +101,7 @@ def occupants() -> list[Occupant]:
         with suppress(FileNotFoundError):
             note = json.loads(path.read_bytes())
             if _is_held(path.with_suffix(".lock")):
-                found.append(Occupant(note["role"], note["pid"], note["url"], note["environment"]))
+                found.append(Occupant(*(note[field.name] for field in fields(Occupant))))
     return found
 
 
@@ -106,12 +109,17 @@ def running_node() -> Occupant | None:
     return next((each for each in occupants() if each.role == WEB), None)
 
 
-def node_url() -> str:
-    """The address to put in links and cards, without a trailing slash."""
+def known_url() -> str:
+    """Where this node is reached, without a trailing slash. Empty if stopped, with no public address."""
     if settings.BNW_PUBLIC_URL:
         return str(settings.BNW_PUBLIC_URL)
     running = running_node()
-    return running.url if running else f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}"
+    return (running.public_url or running.url) if running else ""
+
+
+def node_url() -> str:
+    """The address for the owner's links: failing a known one, where `bnw up` will listen."""
+    return known_url() or f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}"
 
 
 def _is_held(lock: Path) -> bool:
@@ -127,9 +135,13 @@ def _remove_note(lock: Path) -> None:
     lock.unlink(missing_ok=True)
 
 
-def _taken_by(other: Occupant) -> Conflict:
+def _taken_by(other: Occupant, newcomer: str) -> Conflict:
     where = ", ".join(filter(None, [f"process {other.pid}", other.url]))
+    if other.role == RESTORE:
+        remedy = "Wait until it has finished."
+    else:
+        remedy = "Stop it first." if newcomer == RESTORE else "Stop it, or set another BNW_HOME."
     return Conflict(
-        f"A {other.role} is already running on {home_path()} ({where}). Stop it, or set another BNW_HOME.",
+        f"A {other.role} is already running on {home_path()} ({where}). {remedy}",
         code="already_running",
     )

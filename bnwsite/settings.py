@@ -160,6 +160,10 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Django logs the path of each refused request as a warning, and a path can hold a mistyped secret.
-    "loggers": {"django": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        # The caller is told what to set. Django's line would advise a setting that is not the owner's.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
 }
 BNW_LOG_LEVEL = environment.log_level()

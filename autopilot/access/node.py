@@ -10,7 +10,7 @@ from autopilot.access.tokens import hash_token, token_from
 from autopilot.crypto.cards import Card, sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.errors import Unavailable
-from autopilot.home import KEYS_FILE, home_path, node_url
+from autopilot.home import KEYS_FILE, home_path, known_url
 from autopilot.models import Identity, Role
 from autopilot.store import write
 
@@ -31,7 +31,7 @@ def owner() -> Identity:
 def node_card() -> Card:
     """What another node needs in order to add this one."""
     keys = node_keys()
-    return sign_card(keys, get_setting("node_name", f"node-{keys.id[:8]}"), node_url())
+    return sign_card(keys, get_setting("node_name", f"node-{keys.id[:8]}"), known_url())
 
 
 def rename_node(name: str, *, by: str) -> None:

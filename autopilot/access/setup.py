@@ -1,6 +1,7 @@
 """Making a home ready for use."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from django.core.management import call_command
 from django.db import connection
@@ -13,7 +14,7 @@ from autopilot.access.tokens import hash_token
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.errors import Unavailable
-from autopilot.home import KEYS_FILE, RESTORING_FILE, create_home, home_path, write_private
+from autopilot.home import KEYS_FILE, RESTORING_FILE, create_home, home_path, running_node, write_private
 from autopilot.models import Identity, Role
 from autopilot.store import database_errors, sole_writer, write
 
@@ -25,6 +26,7 @@ def open_node() -> None:
             "A restore of this node has not finished. If it was interrupted, run `bnw node restore` again.",
             code="restore_unfinished",
         )
+    _check_database_is_the_nodes()
     set_up_node()
 
 
@@ -48,6 +50,23 @@ def check_migrations_are_known(
 ) -> None:
     if any(migration not in loader.graph.nodes for migration in applied):
         raise Unavailable(f"{what} was written by a newer BNW than this one. Upgrade first.", code="too_new")
+
+
+def _check_database_is_the_nodes() -> None:
+    """A new database under old keys would be a node that has forgotten what it ran."""
+    if (running := running_node()) and running.database != connection.display_name:
+        raise Unavailable(
+            f"The running node uses {running.database}, and this command would use "
+            f"{connection.display_name}. Give both the same BNW_DATABASE_URL.",
+            code="wrong_database",
+        )
+    has_keys = home_path(KEYS_FILE).exists()
+    if has_keys and connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
+        raise Unavailable(
+            f"{home_path()} has a node's keys, but no database. If that node uses PostgreSQL, set "
+            "BNW_DATABASE_URL. If its database is lost, use `bnw node restore`, or another BNW_HOME.",
+            code="wrong_database",
+        )
 
 
 def _migrate() -> None:

@@ -75,5 +75,7 @@ POLICY = shape(
 )
 GRANT = shape(capability=TEXT, tool=TEXT, holder=TEXT, state=TEXT, by_hand=FLAG, ask=FLAG)
 IDENTITY = shape(id=TEXT, name=TEXT)
-OFFER = shape(capability=TEXT, tool=TEXT, letter=LETTER, audience=TEXT, expires_at=TEXT, offer=TEXT)
+OFFER = shape(
+    capability=TEXT, tool=TEXT, letter=LETTER, marker=TEXT, audience=TEXT, expires_at=TEXT, offer=TEXT
+)
 AUDIT_ENTRY = shape(at=TEXT, actor=TEXT, action=TEXT, subject=TEXT, detail={"type": "object"})

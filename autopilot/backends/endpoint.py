@@ -9,10 +9,10 @@ from autopilot.access.secrets import check_secret_name
 from autopilot.errors import BadAnswer, Invalid
 from autopilot.net import Answer, Reach, check_url, fetch, is_local, origin_of, withheld
 from autopilot.net.dialling import tls_context
+from autopilot.net.headers import check_header_name, check_header_value
 
 SecretLookup = Callable[[str], str]
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _OUR_HEADERS = re.compile(
     r"host|accept|connection|upgrade|te|trailer|transfer-encoding|content-(length|type)|mcp-.*", re.IGNORECASE
 )
@@ -153,14 +153,12 @@ def _check_credentials(endpoint: Endpoint) -> None:
         refuse_plain_credential(name, "--secret-query")
     names = [*endpoint.headers, *endpoint.secret_headers, *(["Authorization"] if endpoint.secret_env else [])]
     for name in names:
-        if not _HEADER_NAME.fullmatch(name):
-            raise Invalid("A header's name has letters, digits and hyphens, such as X-API-Key.")
+        check_header_name(name)
         if _OUR_HEADERS.fullmatch(name):
             raise Invalid(f"The header {name} belongs to the protocol, and is not yours to choose.")
     for name, value in endpoint.headers.items():
         refuse_plain_credential(name, "--secret-header")
-        if not value.isprintable():
-            raise Invalid(f"The value of the header {name} holds a control character.")
+        check_header_value(name, value)
     lowered = [name.lower() for name in names]
     if twice := next((name for name in names if lowered.count(name.lower()) > 1), None):
         raise Invalid(f"The header {twice} is set twice. --drop removes a setting that was kept.")

@@ -2,6 +2,7 @@
 
 import getpass
 import math
+import os
 import sys
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import dataclass, fields
@@ -120,4 +121,6 @@ def read_hidden(prompt: str, limit: int) -> str:
 
 def read_input(name: str | None) -> object:
     """A tool's input from a JSON file. No file means no parameters."""
+    if name and name.lstrip().startswith("{") and not os.path.exists(name):  # noqa: PTH110 (it may be too long)
+        raise Invalid("The input goes in a file, or on standard input: echo '{…}' | bnw … -", code="usage")
     return {} if name is None else read_json(read_file(name, MAX_INPUT_BYTES), what="The input")

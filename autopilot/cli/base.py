@@ -40,6 +40,22 @@ def action(
 
 
 class _Parser(CommandParser):
+    _is_mixing = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Options may stand between arguments, which plain argparse refuses if one of those is optional."""
+        if self.get_default("_method") is None or self._is_mixing:
+            return super().parse_known_args(args, namespace)
+        self._is_mixing = "--" not in args  # Mixed parsing loses track of `--` in older Pythons.
+        try:
+            parse = self.parse_known_intermixed_args if self._is_mixing else super().parse_known_args
+            namespace, extra = parse(args, namespace)
+        finally:
+            self._is_mixing = False
+        if extra:
+            self.error(f"unrecognized arguments: {' '.join(extra)}")
+        return namespace, extra
+
     def error(self, message: str) -> NoReturn:
         raise Invalid(f"{message}. See `{self.prog} --help`.", code="usage")
 

@@ -1,5 +1,7 @@
 """Contacts, and the owner's other devices."""
 
+from shlex import quote
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -9,12 +11,13 @@ from django.views.decorators.http import require_POST, require_safe
 from autopilot.access.audit import CONSOLE
 from autopilot.access.identities import find_identity, identities
 from autopilot.access.node import node_card
+from autopilot.console import schema_rows
 from autopilot.console.forms import Form, code_field, private_network_switch, text_field
 from autopilot.console.pages import ask_to_confirm, is_confirmed, page
 from autopilot.errors import BnwError
 from autopilot.models import Role
 from autopilot.peers.contacts import add_node, remove_node
-from autopilot.peers.offers import fetch_offers
+from autopilot.peers.offers import fetch_offer, fetch_offers
 
 
 class NodeForm(Form):
@@ -38,10 +41,16 @@ def node_list(request: HttpRequest, role: Role) -> HttpResponse:
 @require_safe
 def offers(request: HttpRequest, role: Role, id: str) -> HttpResponse:
     node = find_identity(id, role)
+    context: dict[str, object] = {"node": node, "call": f"bnw invoke call --node {quote(node.name)}"}
     try:
-        return page(request, "console/offers.html", {"node": node, "offers": fetch_offers(node)})
+        if tool := request.GET.get("tool"):
+            offer = fetch_offer(node, tool)
+            context |= {"offer": offer, **schema_rows.shown(offer.input_schema)}
+            return page(request, "console/offer.html", context)
+        context["offers"] = fetch_offers(node)
     except BnwError as error:
-        return page(request, "console/offers.html", {"node": node, "problem": error.message})
+        context["problem"] = error.message
+    return page(request, "console/offers.html", context)
 
 
 @require_POST

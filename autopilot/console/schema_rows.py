@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from autopilot.console.payloads import excerpt, indented
 from autopilot.text import shorten
 
 MAX_ROWS = 300
@@ -40,9 +41,10 @@ class Field:
     choices: list[str]
 
 
-def fields_of(schema: Schema) -> list[Field]:
-    """Up to `MAX_ROWS`."""
-    return list(islice(_members(_resolved(schema, schema), schema, 0, ()), MAX_ROWS))
+def shown(schema: Schema) -> dict[str, object]:
+    """The context of console/parts/schema.html."""
+    fields = list(islice(_members(_resolved(schema, schema), schema, 0, ()), MAX_ROWS))
+    return {"fields": fields, "more_fields": len(fields) == MAX_ROWS, "schema": excerpt(indented(schema))}
 
 
 def example_of(schema: Schema) -> object:

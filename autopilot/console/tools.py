@@ -15,7 +15,7 @@ from autopilot.console.forms import Form, code_field
 from autopilot.console.grants import GrantForm, holdings
 from autopilot.console.kinds import kind_of
 from autopilot.console.pages import page, version_of
-from autopilot.console.payloads import excerpt, indented
+from autopilot.console.payloads import indented
 from autopilot.console.secrets import is_set
 from autopilot.console.terms import TermsForm, terms_of
 from autopilot.console.upkeep import is_held_by_doubt, trouble_with
@@ -41,7 +41,6 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
         with form.showing_errors("input"):
             return redirect("invocation", _try(capability, **form.cleaned_data).id)
     readiness, kind = readiness_of(revision), kind_of(revision.kind)
-    fields = schema_rows.fields_of(schema)
     started = capability.invocations.filter(started_at__isnull=False)
     context = {
         "tool": capability,
@@ -51,9 +50,7 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
         "facts": kind.facts(revision),
         "tabs": kind.tabs(capability.service) if capability.service else {},
         "edit_url": kind.edit_url(capability.service) if capability.service else "",
-        "fields": fields,
-        "more_fields": len(fields) == schema_rows.MAX_ROWS,
-        "schema": excerpt(indented(schema)),
+        **schema_rows.shown(schema),
         "secrets": [(name, is_set(name)) for name in readiness.secrets],
         "trouble": trouble_with(capability, readiness),
         "held_by_doubt": is_held_by_doubt(capability),

@@ -2,15 +2,16 @@
 
 import os
 from argparse import Namespace
+from shlex import quote
 
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.access.identities import find_identity, identities
-from autopilot.cli import Answer, CommandGroup, action, argument, table
+from autopilot.cli import Answer, CommandGroup, action, argument, pretty, table
 from autopilot.cli.arguments import read_text
 from autopilot.errors import Invalid
 from autopilot.models import Role
 from autopilot.peers.contacts import add_node, node_as_json, remove_node
-from autopilot.peers.offers import fetch_offers
+from autopilot.peers.offers import Offer, fetch_offer, fetch_offers
 from autopilot.text import shorten
 
 _NAME = argument("name", metavar="NAME")
@@ -42,7 +43,11 @@ class NodeCommands(CommandGroup):
             expected_id=options.id,
             allow_private_network=options.allow_private_network,
         )
-        hint = f"Compare that id with `bnw node id` there. Its tools: bnw {self.role} offers {node.id[:8]}"
+        hint = (
+            f"Compare that id with `bnw node id` there. Its tools: bnw {self.role} offers {quote(node.name)}"
+        )
+        if not node.url:
+            hint = "Compare that id with `bnw node id` there. To call its tools, add it again with --url."
         return Answer(node_as_json(node), f"Added the {self.role} {node}, with the id {node.id}.", hint)
 
     @action(name="list")
@@ -64,10 +69,17 @@ class NodeCommands(CommandGroup):
         remove_node(node, by=COMMAND_LINE)
         return Answer(node_as_json(node), f"Removed the {self.role} {node}.")
 
-    @action(_NAME)
+    @action(_NAME, argument("tool", nargs="?", metavar="TOOL", help="show what this one takes"))
     def offers(self, options: Namespace) -> Answer:
         """List the tools that it offers to this node."""
         node = find_identity(options.name, self.role)
+        name = quote(node.name)
+        if options.tool:
+            offer = fetch_offer(node, options.tool)
+            parts = [f"{offer.tool} ({_letter(offer)})  {offer.summary}", offer.description]
+            text = "\n\n".join(filter(None, [*parts, pretty(offer.input_schema)]))
+            hint = f"Call it: bnw invoke call --node {name} {offer.tool} FILE"
+            return Answer({"offers": [offer.as_json()]}, text, hint)
         offers = fetch_offers(node)
         data = {"offers": [offer.as_json() for offer in offers]}
         if not offers:
@@ -75,11 +87,15 @@ class NodeCommands(CommandGroup):
                 data, f"{node} offers you nothing just now.", "Has it added this node? See `bnw node id`."
             )
         cells = [
-            [each.capability[:8], each.tool, each.label.letter, each.audience, shorten(each.summary, 60)]
+            [each.capability[:8], each.tool, _letter(each), each.audience, shorten(each.summary, 60)]
             for each in offers
         ]
         text = table(["ID", "TOOL", "LETTER", "AUDIENCE", "SUMMARY"], cells)
-        return Answer(data, text, f"Call one: bnw invoke call --node {node.id[:8]} TOOL FILE")
+        return Answer(data, text, f"See what one takes: bnw {self.role} offers {name} TOOL")
+
+
+def _letter(offer: Offer) -> str:
+    return offer.label.letter + ("?" if offer.label.marker == "loose" and not offer.label.confirmed else "")
 
 
 def _card_or_address(source: str) -> str:

@@ -29,12 +29,18 @@ def is_code(value: object) -> bool:
     return isinstance(value, str) and _CODE.fullmatch(value) is not None
 
 
+def check_has_address(node: Identity) -> None:
+    if not node.url:
+        raise Invalid(f"No address is known for {node}. Add it again, from its address or with --url.")
+
+
 def ask(node: Identity, kind: str, **claims: Any) -> dict[str, Any]:
     return post(node, kind, envelopes.sign(node_keys(), kind, {"id": new_id(), "aud": node.id, **claims}))
 
 
 def post(node: Identity, kind: str, envelope: str, body: bytes = b"") -> dict[str, Any]:
     """The body of the node's verified reply. Raises PeerRefused, or CallFailed where there is none."""
+    check_has_address(node)
     answer = fetch(
         "POST",
         node.url + PATHS[kind],
@@ -49,7 +55,10 @@ def post(node: Identity, kind: str, envelope: str, body: bytes = b"") -> dict[st
         max_bytes=_MAX_REPLY_BYTES,
     )
     if answer.headers.get("content-type") != REPLY_TYPE:
-        raise BadAnswer(f"{node.url} answered {answer.status}, without a signed reply from {node}.")
+        raise BadAnswer(
+            f"{node.url} answered {answer.status}, without a signed reply from {node}. "
+            "If that node has moved, add it again with its new address."
+        )
     try:
         reply = read_json(read_reply(answer.body, envelope, node_keys(), node.public_keys), what="The reply")
     except (BadEvidence, Invalid) as error:

@@ -11,12 +11,13 @@ from autopilot.access.capabilities import Label
 from autopilot.access.grants import open_to
 from autopilot.access.node import node_keys
 from autopilot.crypto import envelopes
-from autopilot.errors import BadAnswer, BadEvidence
+from autopilot.errors import BadAnswer, BadEvidence, NotFound
 from autopilot.models import Audience, Capability, Identity
 from autopilot.models.capabilities import LETTERS
 from autopilot.peers.client import ask
 from autopilot.peers.protocol import FRESH_SECONDS
 from autopilot.schemas import read_json
+from autopilot.text import shorten, suggestion
 
 OFFER_SECONDS = 2 * FRESH_SECONDS
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -42,6 +43,8 @@ class Offer:
             "tool": self.tool,
             "summary": self.summary,
             "letter": self.label.letter,
+            "marker": self.label.marker,
+            "confirmed": self.label.confirmed,
             "audience": self.audience,
             "expires_at": self.expires_at.isoformat(),
             "input_schema": self.input_schema,
@@ -61,6 +64,16 @@ def fetch_offers(node: Identity) -> list[Offer]:
         raise BadAnswer(f"The reply from {node} holds no offers.")
     verified = [_read_offer(offer, node) for offer in offers]
     return [offer for offer in verified if offer.expires_at > datetime.now(UTC)]
+
+
+def fetch_offer(node: Identity, tool: str) -> Offer:
+    offers = {offer.tool: offer for offer in fetch_offers(node)}
+    if tool not in offers:
+        raise NotFound(
+            f"{node} offers you no tool {shorten(tool, 64)} just now.{suggestion(tool, offers)}",
+            code="unknown_tool",
+        )
+    return offers[tool]
 
 
 def _sign_offer(capability: Capability, asker: Identity) -> dict[str, str]:

@@ -17,7 +17,7 @@ from autopilot.invocations.reading import reload
 from autopilot.invocations.results import Outcome, signed_result, store_result
 from autopilot.models import UNFINISHED, Identity, Invocation, State, WaitingFor
 from autopilot.net import withheld
-from autopilot.peers.client import PeerRefused, ask, post
+from autopilot.peers.client import PeerRefused, ask, check_has_address, post
 from autopilot.peers.protocol import FRESH_SECONDS
 from autopilot.peers.statuses import take_status
 from autopilot.queries import update
@@ -37,8 +37,7 @@ def submit_to(
     node: Identity, requester: Identity, capability: str, tool_input: object, options: CallOptions
 ) -> Invocation:
     """The other node sees this node as the requester, whichever of its agents asked."""
-    if not node.url:
-        raise Invalid(f"No address is known for {node}. Add it again, from its address or with --url.")
+    check_has_address(node)
     if not is_name(capability):
         raise Invalid("Name the other node's tool by its name or id.")
     invocation = Invocation(requester=requester, provider=node, remote_capability=capability, tool=capability)

@@ -13,7 +13,7 @@ from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.access.policies import PolicyChange
 from autopilot.access.secrets import set_secret
 from autopilot.errors import Conflict
-from autopilot.models import Audience, Role, Service
+from autopilot.models import Audience, Capability, Role, Service
 from autopilot.store import write
 from bnwsite.demo.notes import DOCUMENT, NotesServer
 from rest_tools.documents.importing import import_document
@@ -44,6 +44,11 @@ def running_demo(node_url: str) -> Iterator[str]:
             yield shlex.join(["curl", "-sS", f"{node_url}/api/v1/invocations", *headers, "-d", body])
         finally:
             server.shutdown()
+
+
+def is_demo_shared() -> bool:
+    service = get_setting("demo", {}).get("service")
+    return bool(service) and Capability.objects.shared().filter(service_id=service).exists()
 
 
 def _listen(last_port: int, key: str) -> NotesServer:

@@ -19,8 +19,10 @@ class OperationNames:
         method, _, path = name.strip().partition(" ")
         keys = self._keys.get(name.strip()) or self._keys.get(f"{method.upper()} {path.strip()}")
         if not keys:
+            example = next((key for key in self._keys if key.startswith(f"{name.upper()} /")), None)
+            advice = f' Put a method and its path in quotes, as in "{example}".' if example else ""
             raise NotFound(
-                f"There is no operation {shorten(name, 120)}.{suggestion(name, self._keys)}",
+                f"There is no operation {shorten(name, 120)}.{advice or suggestion(name, self._keys)}",
                 code="unknown_operation",
             )
         if len(keys) > 1:

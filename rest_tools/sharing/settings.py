@@ -1,6 +1,5 @@
 """Laying the settings of one sharing over those that were kept from the last."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,12 +7,12 @@ from autopilot.access.secrets import check_secret_name
 from autopilot.errors import Invalid
 from autopilot.net import check_url, is_local, origin_of
 from autopilot.net.dialling import tls_context
+from autopilot.net.headers import check_header_name, check_header_value
 from autopilot.text import shorten, suggestion
 from rest_tools.connection import Auth, Connection
 from rest_tools.sharing.auth import resolve_auth
 from rwx.openapi import Document
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _TRANSPORT_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "trailer"}
 _CREDENTIAL_HEADERS = {"authorization", "proxy-authorization", "cookie", "set-cookie"}
 
@@ -129,9 +128,9 @@ def _check_fields(connection: Connection) -> None:
             raise Invalid(f"The {location} {name} is set twice. `--drop {name}` removes a kept one.")
         seen.add((location, name.lower()))
         if location == "header":
-            _check_header_name(name)
+            _check_header_is_free(name)
     for name in connection.pass_headers:
-        _check_header_name(name)
+        _check_header_is_free(name)
         if name in _CREDENTIAL_HEADERS:
             raise Invalid(f"The header {name} may hold a credential, so it is never passed on.")
     for name, value in connection.headers.items():
@@ -139,12 +138,10 @@ def _check_fields(connection: Connection) -> None:
             raise Invalid(
                 f"Credentials are named, never given: use --auth, or --secret-header {name}=SECRET."
             )
-        if not value.isprintable():
-            raise Invalid(f"The value of the header {name} holds a control character.")
+        check_header_value(name, value)
 
 
-def _check_header_name(name: str) -> None:
-    if not _HEADER_NAME.fullmatch(name):
-        raise Invalid("A header's name has letters, digits and hyphens, such as X-API-Key.")
+def _check_header_is_free(name: str) -> None:
+    check_header_name(name)
     if name.lower() in _TRANSPORT_HEADERS:
         raise Invalid(f"The header {name} belongs to the connection, and is not yours to choose.")

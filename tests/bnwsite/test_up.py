@@ -40,6 +40,21 @@ def test_the_demo_starts_from_nothing_and_its_printed_call_returns_data(make_nod
     assert stat.S_IMODE((node.home / "keys.json").stat().st_mode) == 0o600
     assert {each["letter"] for each in node.bnw("provider", "list")["capabilities"]} == {"r", "w", "x"}
     assert "Traceback" not in node.log
+    assert "only with --demo" not in node.log
+    assert "only with --demo" in node.start().log
+
+
+def test_commands_take_the_running_nodes_address_and_never_another_database(make_node):
+    node = make_node("postgres")
+    assert node.bnw("node", "id")["url"] == ""
+    node.env["BNW_PUBLIC_URL"] = "https://bnw.example.com"
+    node.start("--no-worker")
+
+    del node.env["BNW_PUBLIC_URL"]
+    assert node.bnw("node", "id")["url"] == "https://bnw.example.com"
+    assert node.bnw("node", "login")["url"].startswith("https://bnw.example.com/")
+    node.database_url = ""
+    assert "The running node uses PostgreSQL" in node.refused("agent", "list")["message"]
 
 
 def test_a_second_node_on_the_same_home_gets_one_line(served):
@@ -97,6 +112,7 @@ def test_a_foreign_host_name_is_refused(served):
 
     assert answer.status_code == 400
     assert "BNW_PUBLIC_URL" in answer.text
+    assert "rebound.example" not in served.log
 
 
 def test_manage_py_finds_nothing_to_warn_of_behind_https(node):

@@ -76,7 +76,8 @@ def test_a_schema_that_refers_to_itself_is_shown_once():
     tree = {"type": "object", "required": ["name"], "properties": {"name": {"enum": ["a", "b"]}}}
     tree["properties"]["children"] = {"type": "array", "items": {"$ref": "#/$defs/Tree"}}
     schema = {"required": ["body"], "properties": {"body": {"$ref": "#/$defs/Tree"}}, "$defs": {"Tree": tree}}
-    assert [(each.depth, each.name, each.type, each.required) for each in schema_rows.fields_of(schema)] == [
+    fields = schema_rows.shown(schema)["fields"]
+    assert [(each.depth, each.name, each.type, each.required) for each in fields] == [
         (0, "body", "object", True),
         (1, "name", "any", True),
         (1, "children", "array of object", False),

@@ -5,7 +5,7 @@ from autopilot import calls
 from autopilot.access.audit import COMMAND_LINE
 from autopilot.access.backend import Output
 from autopilot.access.contract import MAX_OUTPUT_BYTES, TEXT, output_from_file
-from autopilot.access.identities import identities
+from autopilot.access.identities import find_identity, identities
 from autopilot.access.node import owner
 from autopilot.cli import (
     Answer,
@@ -32,10 +32,12 @@ from autopilot.invocations.reading import find_invocation, invocations_of, reloa
 from autopilot.invocations.receipts import receipt_of
 from autopilot.management.provider.queue import RUN_ARGUMENTS, run_now
 from autopilot.models import Invocation, Role, State
+from autopilot.models.ids import is_id
 from autopilot.schemas import read_json
 
 _MEDIA_TYPE = argument("--media-type", default="", help="the file's type (default: by its name)")
 _MAX_RECEIPT_BYTES = 4 * MAX_OUTPUT_BYTES
+_KNOWN_NODES = (Role.CONTACT, Role.DEVICE, Role.OWNER)
 
 
 class Command(CommandGroup):
@@ -163,17 +165,17 @@ class Command(CommandGroup):
 
     @action(
         argument("file", metavar="FILE"),
-        argument("--provider", metavar="ID", help="the node that must have signed"),
+        argument("--provider", metavar="NAME_OR_ID", help="the node that must have signed"),
     )
     def verify(self, options: Namespace) -> Answer:
         """Check a receipt, offline."""
         chain = verify_receipt(read_json(read_file(options.file, _MAX_RECEIPT_BYTES), what="The receipt"))
         provider_id = chain.provider.keys.id
-        if options.provider and options.provider.lower() != provider_id:
+        if options.provider and _node_id(options.provider) != provider_id:
             raise BadEvidence(
                 f"The receipt is signed by {provider_id}, not by that provider.", code="wrong_node"
             )
-        known = identities(Role.OWNER, Role.CONTACT, Role.DEVICE).filter(id=provider_id).first()
+        known = identities(*_KNOWN_NODES).filter(id=provider_id).first()
         data = {
             "valid": True,
             "provider": provider_id,
@@ -194,6 +196,11 @@ class Command(CommandGroup):
         return Answer(
             data, text, "" if known else "Anyone can make keys: compare that id with the provider's."
         )
+
+
+def _node_id(given: str) -> str:
+    """A whole id stands for itself, whoever may have taken it as a name."""
+    return given.lower() if is_id(given.lower()) else find_identity(given, *_KNOWN_NODES).id
 
 
 def _follow(invocation: Invocation, wait: float | None) -> Invocation:

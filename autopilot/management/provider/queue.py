@@ -6,6 +6,7 @@ from autopilot.calls import follow
 from autopilot.cli import Answer, action, argument
 from autopilot.cli.arguments import INVOCATION, LIMIT, WAIT
 from autopilot.cli.invocation_text import invocation_answer, request_text
+from autopilot.errors import Invalid
 from autopilot.invocations import notifications
 from autopilot.invocations.decisions import approve, decline
 from autopilot.invocations.presenting import queue_as_json, request_as_json
@@ -72,6 +73,8 @@ class QueueActions:
                 allow_private_network=options.allow_private_network,
             )
         hook = notifications.webhook()
+        if hook is None and options.test:
+            raise Invalid("Notifications are off. Say where they go: bnw provider notify URL")
         if hook is None:
             return Answer({"origin": None, "format": None}, "Notifications are off.")
         if options.test:

@@ -39,4 +39,7 @@ class SecretActions:
         secrets.remove_secret(options.name, by=COMMAND_LINE)
         still_set = not secrets.missing_secrets([options.name])
         hint = "The environment still has a value under that name." if still_set else ""
+        users = [api for row in secrets_as_json() if row["name"] == options.name for api in row["used_by"]]
+        if users and not still_set:
+            hint = f"Calls to {', '.join(users)} wait until it is set again."
         return Answer({"name": options.name, "set": still_set}, f"Removed {options.name}.", hint)

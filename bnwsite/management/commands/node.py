@@ -1,5 +1,5 @@
 import sys
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,6 +21,8 @@ from bnwsite.status import examine
 
 
 def days_or_forever(text: str) -> int | str:
+    if text != "forever" and not text.isdecimal():
+        raise ArgumentTypeError("must be a number of days, such as 90, or forever")
     return text if text == "forever" else int(text)
 
 
@@ -34,7 +36,8 @@ class Command(CommandGroup):
             node.rename_node(options.name, by=COMMAND_LINE)
         card = node.node_card()
         data = {"id": card.keys.id, "name": card.name, "url": card.url, "card": card.envelope}
-        text = f"Id       {card.keys.id}\nName     {card.name}\nAddress  {card.url}\nCard     {card.envelope}"
+        address = card.url or "none, until it runs or has a BNW_PUBLIC_URL"
+        text = f"Id       {card.keys.id}\nName     {card.name}\nAddress  {address}\nCard     {card.envelope}"
         return Answer(data, text, "On the other node: bnw contact add ADDRESS_OR_CARD")
 
     @action(argument("--password", action="store_true", help="set a password, read from standard input"))

@@ -36,7 +36,7 @@ class Command(cli.Command):
         argument("--no-worker", action="store_true", help="with Redis: leave the calls to `bnw worker`"),
     )
     def up(self, options: Namespace) -> None:
-        from bnwsite.demo import running_demo
+        from bnwsite.demo import is_demo_shared, running_demo
         from bnwsite.server import NodeServer, listen, local_url
 
         # Web processes can share a home only where they share nothing through memory or SQLite.
@@ -53,14 +53,14 @@ class Command(cli.Command):
             stack.enter_context(occupy_home(WEB, url, not_beside=rivals))
             settings.ALLOWED_HOSTS += [options.host, urlsplit(url).netloc.rpartition(":")[0]]
             first_call = stack.enter_context(running_demo(url)) if options.demo else None
-            welcome = _welcome(url, first_call)
+            welcome = _welcome(url, first_call, has_demo=is_demo_shared())
             server = NodeServer(
                 with_worker=not options.no_worker, on_ready=lambda: show(welcome, as_json=options.json)
             )
             server.run([listener])
 
 
-def _welcome(url: str, first_call: str | None) -> Answer:
+def _welcome(url: str, first_call: str | None, *, has_demo: bool) -> Answer:
     way = "Celery workers" if settings.BNW_REDIS_URL else "embedded"
     data: dict[str, Any] = {
         "url": url,
@@ -89,4 +89,6 @@ def _welcome(url: str, first_call: str | None) -> Answer:
             "",
             f"  {first_call}",
         ]
+    elif has_demo:
+        lines += ["", "The demo's tools work only with --demo. To drop them: bnw provider remove demo"]
     return Answer(data, "\n".join([*lines, "", "Ctrl-C stops the node."]))

@@ -9,6 +9,7 @@ from django.db.models import F
 
 from autopilot.models import Identity, Invocation
 from autopilot.net import client
+from tests.console.reader import Reader
 from tests.support import eventually
 from tests.support.shop import KEY, Agent, payment, share_shop, unique
 from tests.support.upstream import Upstream
@@ -47,6 +48,10 @@ def test_a_contact_asks_the_provider_approves_and_the_receipt_verifies_anywhere(
     assert [seen.headers["authorization"] for seen in upstream.seen] == [f"Bearer {KEY}"]
     provider_id = live.bnw("node", "id")["id"]
     assert make_node().bnw("invoke", "verify", "-", "--provider", provider_id, stdin=receipt)["valid"]
+    assert requester.bnw("invoke", "verify", "-", "--provider", "shop", stdin=receipt)["valid"]
+    assert (
+        requester.refused("invoke", "verify", "-", "--provider", "shpo", stdin=receipt)["code"] == "not_found"
+    )
     assert upstream.url not in json.dumps([receipt, offered(requester)])
 
 
@@ -91,6 +96,18 @@ def test_a_removed_contact_loses_its_grant(served, requester, upstream):
     assert call(requester, shop.pay, payment())["waiting_for"] == "authorization"
     assert [each["state"] for each in served.bnw("provider", "grants", shop.pay)["grants"]] == ["revoked"]
     assert len(upstream.seen) == 1
+
+
+def test_one_offer_shows_what_it_takes_in_a_command_and_on_a_page(served, requester, upstream):
+    shop = share_shop(served, upstream, "--mode", "auto", "--access", "contacts")
+    name = introduce(served, requester)
+
+    assert '"amount"' in requester.run("contact", "offers", "shop", shop.pay).out
+    assert shop.pay in requester.refused("contact", "offers", "shop", shop.pay + "s")["message"]
+    owner = Reader().sign_in()
+    assert f'href="?tool={shop.pay}"' in owner.get("/contacts/shop/").html
+    assert "amount integer required" in owner.get(f"/contacts/shop/?tool={shop.pay}")
+    assert "No address is known" in served.refused("contact", "offers", name)["message"]
 
 
 def test_offers_stop_while_the_backend_is_not_ready(served, requester, upstream):
