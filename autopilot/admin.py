@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 
-from autopilot.console.markup import spell_out_hidden
+from autopilot.doors.console.markup import spell_out_hidden
 from autopilot.models import AuditEntry, Capability, Grant, Identity, Invocation, Revision, Service
 
 

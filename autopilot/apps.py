@@ -5,7 +5,7 @@ class AutopilotConfig(AppConfig):
     name = "autopilot"
 
     def ready(self) -> None:
-        from autopilot.access.terms import changed
+        from autopilot.terms_version import changed
 
         changed.connect(_reconsider_pending)
 

@@ -3,18 +3,18 @@
 import time
 
 from autopilot.access.capabilities import find_capability
-from autopilot.access.identities import find_identity
 from autopilot.errors import Conflict, Forbidden, NotFound
 from autopilot.home import running_node
 from autopilot.invocations import decisions
 from autopilot.invocations.admission import reconsider
-from autopilot.invocations.drafts import CallOptions
 from autopilot.invocations.reading import reload
+from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.running import run
 from autopilot.invocations.submitting import submit
 from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
 from autopilot.peers.contacts import NODE_ROLES
 from autopilot.peers.outgoing import cancel_there, fetch_result, submit_to
+from autopilot.people.identities import find_identity
 
 DEFAULT_PATIENCE_SECONDS = 90
 

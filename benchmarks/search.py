@@ -34,7 +34,7 @@ def milliseconds(work) -> float:
 
 
 def report_costs(agent, tools: int, queries: list[str]) -> None:
-    from tests.autopilot.mcp_door.client import message
+    from tests.autopilot.doors.mcp.client import message
 
     agent.ask("ping")
     first_list, first_search = milliseconds(agent.listed), milliseconds(lambda: agent.found(queries[0]))
@@ -65,7 +65,7 @@ def report_hits(title: str, asked, agent_for, operations, *, misses: bool) -> No
 
 
 def measure(node, *, misses: bool) -> None:
-    from tests.autopilot.mcp_door.client import McpAgent
+    from tests.autopilot.doors.mcp.client import McpAgent
     from tests.autopilot.search.wordings import DOCUMENTS, OTHER_DOCUMENTS, wordings
     from tests.corpus import corpus_file
 

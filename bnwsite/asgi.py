@@ -10,8 +10,8 @@ from a2wsgi import WSGIMiddleware
 from django.core.handlers.wsgi import WSGIHandler
 from starlette.types import ASGIApp
 
-from autopilot.api.holding import HoldAnswers
-from autopilot.mcp_door.gate import McpDoor
+from autopilot.doors.api.long_polling import LongPolling
+from autopilot.doors.mcp.gate import McpDoor
 from bnwsite.bodies import ReadBodyFirst
 
 WEB_THREADS = 12
@@ -19,4 +19,4 @@ WEB_THREADS = 12
 
 def build_application() -> ASGIApp:
     django = cast(ASGIApp, WSGIMiddleware(cast(Any, WSGIHandler()), workers=WEB_THREADS))
-    return ReadBodyFirst(McpDoor(HoldAnswers(django)))
+    return ReadBodyFirst(McpDoor(LongPolling(django)))

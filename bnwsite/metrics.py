@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
 from autopilot.access.backend import readiness_of
-from autopilot.api.base import OwnerView
+from autopilot.doors.api.base import OwnerView
 from autopilot.models import PENDING, Capability, Invocation, State
 
 

@@ -12,7 +12,7 @@ import uvicorn
 from django.conf import settings
 from django.urls import get_resolver
 
-from autopilot.cli import progress
+from autopilot.doors.cli import progress
 from autopilot.errors import Unavailable
 from autopilot.invocations.running import run
 from autopilot.invocations.sweeper import sweeper_chores

@@ -23,9 +23,9 @@ BNW_BACKENDS = {
     "inference.chat": "autopilot.backends.inference.InferenceBackend",
 }
 BNW_CONSOLE_KINDS = {
-    "tool.rest": "rest_tools.console.kind.RestKind",
-    "tool.mcp": "autopilot.console.provide.mcp.McpKind",
-    "inference.chat": "autopilot.console.provide.model.ModelKind",
+    "tool.rest": "rest_tools.doors.console.kind.RestKind",
+    "tool.mcp": "autopilot.doors.console.provide.mcp.McpKind",
+    "inference.chat": "autopilot.doors.console.provide.model.ModelKind",
 }
 
 DATABASES = {"default": environment.database(BNW_HOME, os.environ.get("BNW_DATABASE_URL", "").strip())}
@@ -39,9 +39,9 @@ CACHES = {
 
 
 def _secret_key() -> str:
-    from autopilot.access.node import node_keys
-    from autopilot.access.setup import open_node
     from autopilot.home import KEYS_FILE, home_path
+    from autopilot.people.node import node_keys
+    from autopilot.startup import open_node
 
     if not home_path(KEYS_FILE).exists():  # `check --deploy` may be the first command on this home.
         open_node()
@@ -140,7 +140,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "autopilot.api.base.handle_exception",
+    "EXCEPTION_HANDLER": "autopilot.doors.api.base.handle_exception",
     "UNAUTHENTICATED_USER": None,
     "URL_FORMAT_OVERRIDE": None,
 }
@@ -150,7 +150,7 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["autopilot.api.document.add_error_answers"],
+    "POSTPROCESSING_HOOKS": ["autopilot.doors.api.document.add_error_answers"],
 }
 
 LOGGING = {

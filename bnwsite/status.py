@@ -11,13 +11,13 @@ from django.conf import settings
 from django.db import connection
 
 from autopilot.access.backend import readiness_of
-from autopilot.access.node import node_keys
-from autopilot.access.secrets import stored_secret_names
-from autopilot.access.setup import open_node
 from autopilot.errors import BnwError, CallFailed, Invalid, NotReady, Unavailable
 from autopilot.home import home_path, node_url, running_node
 from autopilot.models import PENDING, Capability, Invocation, WaitingFor
 from autopilot.net import Reach, fetch
+from autopilot.people.node import node_keys
+from autopilot.services.secrets import stored_secret_names
+from autopilot.startup import open_node
 from autopilot.store import database_errors, write
 from autopilot.text import plural
 

@@ -9,13 +9,13 @@ admin.autodiscover()
 
 # Programs' routes come first, so that a call never waits for the console's to be tried.
 urlpatterns = [
-    path("api/v1/", include("autopilot.api.urls")),
-    path("api/v1/", include("rest_tools.api.urls")),
-    path("", include("autopilot.peer_door")),
+    path("api/v1/", include("autopilot.doors.api.urls")),
+    path("api/v1/", include("rest_tools.doors.api.urls")),
+    path("", include("autopilot.doors.peer")),
     path("healthz", views.health),
     path("metrics", Metrics.as_view()),
-    path("", include("autopilot.console.urls")),
-    path("", include("rest_tools.console.urls")),
+    path("", include("autopilot.doors.console.urls")),
+    path("", include("rest_tools.doors.console.urls")),
     path("", include("bnwsite.signin.urls")),
     path("admin/", site.urls),
 ]

@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonRes
 from django.urls import is_valid_path
 from django.views.decorators.http import require_safe
 
-from autopilot.access.node import owner
-from autopilot.console.pages import bare_page, is_htmx
+from autopilot.doors.console.pages import bare_page, is_htmx
 from autopilot.errors import BnwError, Forbidden, Invalid, NotFound, Unavailable
+from autopilot.people.node import owner
 from autopilot.store import database_errors
 
 FOR_PROGRAMS = ("/.well-known/", "/api/", "/peer/", "/mcp", "/healthz", "/metrics")

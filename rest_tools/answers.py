@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from autopilot.errors import BadAnswer, Invalid
-from autopilot.net import Answer, redact
+from autopilot.net import Response, redact
 from autopilot.schemas import read_json
 
 MAX_ANSWER_BYTES = 1 << 20
@@ -17,7 +17,7 @@ _BINARY_FAMILIES = ("image/", "audio/", "video/", "font/")
 _BINARY_TYPES = frozenset(f"application/{name}" for name in ("octet-stream", "pdf", "zip", "gzip"))
 
 
-def output_of(answer: Answer, pass_headers: Iterable[str], secrets: Collection[str]) -> dict[str, Any]:
+def output_of(answer: Response, pass_headers: Iterable[str], secrets: Collection[str]) -> dict[str, Any]:
     """Raises BadAnswer for a 401 or for binary content."""
     if answer.status == 401:
         raise BadAnswer(
@@ -33,7 +33,7 @@ def output_of(answer: Answer, pass_headers: Iterable[str], secrets: Collection[s
     }
 
 
-def _body(answer: Answer) -> object:
+def _body(answer: Response) -> object:
     media_type, charset = _content_type(answer.headers.get("content-type", ""))
     is_json = media_type.endswith(("/json", "+json"))
     text = _text(answer.body, media_type, charset, lenient=is_json or media_type.startswith("text/"))

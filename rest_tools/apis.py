@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from autopilot.access import audit
 from autopilot.access.backend import readiness_of
 from autopilot.access.capabilities import find_capabilities, remove_capabilities
 from autopilot.access.policies import policy_as_json
 from autopilot.errors import Conflict, Invalid, NotReady
 from autopilot.models import Capability
+from autopilot.people import audit
 from autopilot.store import write
 from rest_tools.backend import RestBackend, call_api
 from rest_tools.documents.store import stored_documents

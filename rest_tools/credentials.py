@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from autopilot.access.secrets import secret_value
 from autopilot.errors import NotReady
+from autopilot.services.secrets import secret_value
 from rest_tools.connection import Connection, Slot
 from rest_tools.wire import WireRequest
 

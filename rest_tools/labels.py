@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from autopilot.access import audit
 from autopilot.access.capabilities import Label, Tool, publish
 from autopilot.errors import Invalid, NotFound
 from autopilot.models import Capability
+from autopilot.people import audit
 from autopilot.store import write
 from rest_tools.apis import find_tools
 from rest_tools.documents.listing import Listing, corrected, listing_of

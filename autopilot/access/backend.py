@@ -8,9 +8,9 @@ from typing import Any, Protocol
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from autopilot.access.secrets import missing_secrets
 from autopilot.errors import NotReady
 from autopilot.models import Revision, WaitingFor
+from autopilot.services.secrets import missing_secrets
 
 JSON = "application/json"
 

@@ -9,18 +9,18 @@ from typing import Any, Self
 from django.db.models import Q
 from django.utils import timezone
 
-from autopilot.access import audit
 from autopilot.access.contract import OUTPUT_CONTRACT
 from autopilot.access.grants import open_to, withdraw_grants
-from autopilot.access.lookup import by_id_prefix, is_name
-from autopilot.access.node import node_keys
-from autopilot.access.terms import terms_changed
 from autopilot.crypto import envelopes
 from autopilot.errors import Conflict, Invalid, NotFound
+from autopilot.lookup import by_id_prefix, is_name
 from autopilot.models import Capability, Grant, Identity, Revision, Service
 from autopilot.models.capabilities import CapabilityQuerySet
+from autopilot.people import audit
+from autopilot.people.node import node_keys
 from autopilot.queries import compiled, row_of
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 from autopilot.text import shorten, suggestion
 
 MAX_SUMMARY_LENGTH = 200

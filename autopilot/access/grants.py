@@ -7,16 +7,16 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from autopilot.access import audit
-from autopilot.access.node import node_keys
-from autopilot.access.terms import terms_changed
 from autopilot.crypto import envelopes
 from autopilot.errors import Invalid
 from autopilot.models import Audience, Capability, Grant, Identity, Role
 from autopilot.models.capabilities import CapabilityQuerySet
 from autopilot.models.ids import new_id
+from autopilot.people import audit
+from autopilot.people.node import node_keys
 from autopilot.queries import compiled
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 
 AUDIENCE_GRANT_LIFETIME = timedelta(days=30)
 MAX_GRANT_DAYS = 3650

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
 
-from autopilot.access import audit
 from autopilot.access.backend import readiness_of
 from autopilot.access.grants import withdraw_grants_outside_audience
-from autopilot.access.secrets import missing_secrets, stored_secret_names
-from autopilot.access.terms import terms_changed
 from autopilot.errors import Invalid, NotReady
 from autopilot.models import Audience, Capability, Mode, WaitingFor
+from autopilot.people import audit
+from autopilot.services.secrets import missing_secrets, stored_secret_names
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 
 MAX_LIFETIME_SECONDS = 30 * 24 * 3600
 

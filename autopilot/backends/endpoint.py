@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from autopilot.access.secrets import check_secret_name
 from autopilot.errors import BadAnswer, Invalid
-from autopilot.net import Answer, Reach, check_url, fetch, is_local, origin_of, withheld
+from autopilot.net import Reach, Response, check_url, fetch, is_local, origin_of, withheld
 from autopilot.net.dialling import tls_context
 from autopilot.net.headers import check_header_name, check_header_value
+from autopilot.services.secrets import check_secret_name
 
 SecretLookup = Callable[[str], str]
 
@@ -63,7 +63,7 @@ class Endpoint:
         body: bytes | None = None,
         timeout: float,
         max_bytes: int,
-    ) -> Answer:
+    ) -> Response:
         answer = fetch(
             method,
             self.address(secrets.__getitem__, path),

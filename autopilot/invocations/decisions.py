@@ -2,13 +2,13 @@
 
 from django.utils import timezone
 
-from autopilot.access import audit
 from autopilot.access.backend import Output, readiness_of
 from autopilot.access.contract import checked_output
 from autopilot.errors import Conflict, Invalid
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import Invocation, State, WaitingFor
+from autopilot.people import audit
 from autopilot.queries import update
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write

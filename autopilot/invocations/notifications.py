@@ -6,9 +6,6 @@ import time
 from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
-from autopilot.access import audit
-from autopilot.access.node import node_keys
-from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.crypto.keys import decode_base64url, encode_base64url
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.errors import BadAnswer, CallFailed, Invalid
@@ -16,6 +13,9 @@ from autopilot.home import node_url
 from autopilot.models import PENDING, Invocation, Role, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.net import Reach, check_url, fetch, origin_of
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people import audit
+from autopilot.people.node import node_keys
 from autopilot.store import write
 from autopilot.text import plural
 

@@ -5,10 +5,10 @@ import json
 
 from autopilot.access.backend import JSON
 from autopilot.access.contract import TEXT
-from autopilot.access.node import node_keys
 from autopilot.crypto.keys import PublicKeys
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.models import Identity, Invocation, State
+from autopilot.people.node import node_keys
 
 
 def request_digest(target: str, tool_input: object) -> str:

@@ -1,10 +1,10 @@
 """An answer checked and sealed ahead of time, as a file that only fits its own invocation."""
 
 from autopilot.access.backend import Output
-from autopilot.access.node import node_keys
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.invocations.decisions import checked_answer
 from autopilot.models import Invocation
+from autopilot.people.node import node_keys
 
 _MAGIC = b"bnw prepared output 1\n"
 OVERHEAD_BYTES = 1024

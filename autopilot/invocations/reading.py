@@ -5,9 +5,9 @@ from datetime import timedelta
 from django.db.models import Case, OuterRef, Subquery, When
 from django.utils import timezone
 
-from autopilot.access.lookup import by_id_prefix
 from autopilot.errors import NotFound
 from autopilot.invocations.admission import reconsider
+from autopilot.lookup import by_id_prefix
 from autopilot.models import UNFINISHED, Identity, Invocation, Role, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.queries import row_of

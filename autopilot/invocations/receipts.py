@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from autopilot.access.node import node_keys, owner
 from autopilot.crypto import envelopes
 from autopilot.crypto.receipts import assemble
 from autopilot.errors import Conflict
 from autopilot.invocations.payloads import unseal_answer, unseal_input
 from autopilot.models import Invocation
+from autopilot.people.node import node_keys, owner
 
 
 def receipt_of(invocation: Invocation, *, with_payloads: bool = True) -> dict[str, Any]:

@@ -7,13 +7,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from autopilot.access import audit
-from autopilot.access.node_settings import get_setting, put_setting
-from autopilot.access.terms import terms_changed
 from autopilot.errors import Conflict, EffectsUnknown
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import UNFINISHED, Invocation, Role, Setting, State
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people import audit
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 
 _RESTORED_AT = "restored_at"
 _USED_KEY = "used:"

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from autopilot.access.backend import Output
 from autopilot.access.contract import TEXT
-from autopilot.access.node import node_keys
 from autopilot.crypto import envelopes
 from autopilot.crypto.sealing import Payload
 from autopilot.invocations.payloads import seal_answer
 from autopilot.models import Invocation, State
+from autopilot.people.node import node_keys
 from autopilot.queries import update
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write

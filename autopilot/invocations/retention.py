@@ -5,10 +5,10 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from autopilot.access import audit
-from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.errors import Invalid
 from autopilot.models import Grant, Identity, Invocation, Role
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people import audit
 from autopilot.store import write
 
 MAX_RETENTION_DAYS = 36_500

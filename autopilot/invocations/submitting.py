@@ -6,16 +6,16 @@ from typing import Any
 
 from autopilot.access.backend import Readiness, backend_for, readiness_of
 from autopilot.access.grants import open_to
-from autopilot.access.identities import keys_of
-from autopilot.access.node import node_keys
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
 from autopilot.invocations.caps import check_room
-from autopilot.invocations.drafts import CallOptions, earlier_twin, fill_in
+from autopilot.invocations.requests import CallOptions, earlier_call, sign_request
 from autopilot.invocations.results import Outcome, announce, signed_result
 from autopilot.invocations.running import Claim, perform
 from autopilot.models import Capability, Identity, Invocation, Role, State, WaitingFor
+from autopilot.people.identities import keys_of
+from autopilot.people.node import node_keys
 from autopilot.queries import insert, row_of
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
@@ -29,7 +29,7 @@ def submit(
 ) -> Invocation:
     """For the owner and agents. Bad input gives a rejected invocation, not an exception."""
     invocation = Invocation(requester=requester, capability=capability, tool=capability.tool)
-    fill_in(
+    sign_request(
         invocation,
         tool_input,
         options or CallOptions(),
@@ -57,7 +57,7 @@ def accept(invocation: Invocation, capability: Capability, tool_input: object) -
     thread = runtime().reserve_thread() if can_start else None
     try:
         with write():
-            if earlier := earlier_twin(invocation):
+            if earlier := earlier_call(invocation):
                 return earlier
             capability = _insert(invocation, capability, readiness, refusal, may_claim=thread is not None)
         if thread and invocation.state == State.RUNNING:

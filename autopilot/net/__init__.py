@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING
 
 from autopilot.net.addresses import Reach, check_url, is_local, origin_of
-from autopilot.net.client import Answer, GuardedClient, fetch
+from autopilot.net.client import GuardedClient, Response, fetch
 from autopilot.net.redaction import redact, withheld
 
 if TYPE_CHECKING:
     import httpx
 
 __all__ = [
-    "Answer",
     "GuardedClient",
     "Reach",
+    "Response",
     "check_url",
     "client_for",
     "fetch",

@@ -29,7 +29,7 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     """Header names are in lower case, and repeated ones joined by commas. The body is decompressed."""
 
     status: int
@@ -58,7 +58,7 @@ class GuardedClient:
         headers: Headers = (),
         body: bytes | None = None,
         max_bytes: int,
-    ) -> Answer:
+    ) -> Response:
         deadline = Deadline(timeout)
         try:
             origin, target = split_url(url)
@@ -94,7 +94,7 @@ def fetch(
     headers: Headers = (),
     body: bytes | None = None,
     max_bytes: int,
-) -> Answer:
+) -> Response:
     """Make one attempt. Any status is an answer; otherwise raises NotSent, EffectsUnknown or BadAnswer."""
     client = _shared_client(reach)
     return client.fetch(method, url, timeout=timeout, headers=headers, body=body, max_bytes=max_bytes)
@@ -127,7 +127,7 @@ def _exchange(
     body: bytes | None,
     deadline: Deadline,
     max_bytes: int,
-) -> Answer:
+) -> Response:
     try:
         connection.send(request, body, deadline)
         head = connection.receive_head(deadline)
@@ -142,7 +142,7 @@ def _exchange(
         ) from None
     except BadAnswer as error:
         raise BadAnswer(f"{origin} answered {head.status_code}, but {error.message}.") from None
-    return Answer(head.status_code, headers, content)
+    return Response(head.status_code, headers, content)
 
 
 def _header_fields(head: h11.Response) -> dict[str, str]:

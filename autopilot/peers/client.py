@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from autopilot.access.contract import MAX_OUTPUT_BYTES
-from autopilot.access.node import node_card, node_keys
 from autopilot.crypto import envelopes
 from autopilot.errors import BadAnswer, BadEvidence, BnwError, Invalid
 from autopilot.models import Identity
 from autopilot.models.ids import new_id
 from autopilot.net import Reach, fetch
 from autopilot.peers.protocol import CARD_HEADER, ENVELOPE_HEADER, PATHS, REPLY_TYPE, read_reply
+from autopilot.people.node import node_card, node_keys
 from autopilot.schemas import read_json
 from autopilot.text import shorten
 

@@ -3,19 +3,19 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from autopilot.access import audit
 from autopilot.access.grants import withdraw_grants, withdraw_grants_outside_audience
-from autopilot.access.identities import check_name_is_free
-from autopilot.access.node import identity_from
-from autopilot.access.terms import terms_changed
 from autopilot.crypto.cards import Card, read_card
 from autopilot.errors import BadAnswer, Conflict, Invalid, TooLarge
 from autopilot.models import Identity, Role
 from autopilot.net import Reach, check_url, fetch
 from autopilot.peers.client import TIMEOUT_SECONDS
 from autopilot.peers.protocol import CARD_PATH, MAX_ENVELOPE_LENGTH
+from autopilot.people import audit
+from autopilot.people.identities import check_name_is_free
+from autopilot.people.node import identity_from
 from autopilot.schemas import read_json
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 
 NODE_ROLES = (Role.CONTACT, Role.DEVICE)
 

@@ -6,21 +6,21 @@ from datetime import UTC, datetime
 from typing import Any
 
 from autopilot.access.capabilities import find_capability, find_open_capability
-from autopilot.access.lookup import is_name
-from autopilot.access.node import node_keys
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
 from autopilot.crypto.envelopes import Claims
 from autopilot.crypto.keys import encode_base64url
 from autopilot.errors import BadEvidence, Conflict, NotFound
 from autopilot.invocations.caps import check_input_size, check_room
-from autopilot.invocations.drafts import refuse_replay
 from autopilot.invocations.payloads import request_digest, unseal_input
 from autopilot.invocations.reading import find_invocation
+from autopilot.invocations.requests import refuse_replay
 from autopilot.invocations.restoring import refuse_forgotten_key, restored_at
 from autopilot.invocations.submitting import accept
+from autopilot.lookup import is_name
 from autopilot.models import Capability, Identity, Invocation, Role
 from autopilot.models.ids import ID_LENGTH
 from autopilot.peers.protocol import FRESH_SECONDS
+from autopilot.people.node import node_keys
 from autopilot.schemas import read_signed_json
 
 _ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")

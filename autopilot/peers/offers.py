@@ -9,13 +9,13 @@ from typing import Any
 from autopilot.access.backend import readiness_of
 from autopilot.access.capabilities import Label
 from autopilot.access.grants import open_to
-from autopilot.access.node import node_keys
 from autopilot.crypto import envelopes
 from autopilot.errors import BadAnswer, BadEvidence, NotFound
 from autopilot.models import Audience, Capability, Identity
 from autopilot.models.capabilities import LETTERS
 from autopilot.peers.client import ask
 from autopilot.peers.protocol import FRESH_SECONDS
+from autopilot.people.node import node_keys
 from autopilot.schemas import read_json
 from autopilot.text import shorten, suggestion
 

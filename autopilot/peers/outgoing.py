@@ -7,19 +7,19 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
-from autopilot.access.lookup import is_name
-from autopilot.access.node import node_keys
 from autopilot.crypto import envelopes
 from autopilot.errors import BadEvidence, BnwError, CallFailed, EffectsUnknown, Invalid, NotSent
 from autopilot.invocations.caps import check_room
-from autopilot.invocations.drafts import CallOptions, earlier_twin, fill_in
 from autopilot.invocations.reading import reload
+from autopilot.invocations.requests import CallOptions, earlier_call, sign_request
 from autopilot.invocations.results import Outcome, signed_result, store_result
+from autopilot.lookup import is_name
 from autopilot.models import UNFINISHED, Identity, Invocation, State, WaitingFor
 from autopilot.net import withheld
 from autopilot.peers.client import PeerRefused, ask, check_has_address, post
 from autopilot.peers.protocol import FRESH_SECONDS
 from autopilot.peers.statuses import take_status
+from autopilot.people.node import node_keys
 from autopilot.queries import update
 from autopilot.store import write
 
@@ -42,10 +42,10 @@ def submit_to(
         raise Invalid("Name the other node's tool by its name or id.")
     invocation = Invocation(requester=requester, provider=node, remote_capability=capability, tool=capability)
     invocation.state, invocation.waiting_for = State.WAITING, WaitingFor.DELIVERY
-    fill_in(invocation, tool_input, options, signer=node_keys(), provider_id=node.id)
+    sign_request(invocation, tool_input, options, signer=node_keys(), provider_id=node.id)
     # Stored before it is sent, so that the result can be fetched whatever happens to this process.
     with write():
-        if earlier := earlier_twin(invocation):
+        if earlier := earlier_call(invocation):
             return earlier
         check_room(requester, stays_pending=True)
         invocation.save(force_insert=True)

@@ -6,15 +6,15 @@ from django.utils import timezone
 
 from autopilot.access.backend import JSON
 from autopilot.access.contract import BINARY, TEXT
-from autopilot.access.lookup import is_name
-from autopilot.access.node import owner
 from autopilot.crypto.keys import decode_base64url
 from autopilot.crypto.receipts import assemble, verify_receipt
 from autopilot.errors import BadEvidence
 from autopilot.invocations.payloads import unseal_answer
 from autopilot.invocations.results import store_result
+from autopilot.lookup import is_name
 from autopilot.models import UNFINISHED, Invocation, State, WaitingFor
 from autopilot.peers.client import is_code
+from autopilot.people.node import owner
 from autopilot.schemas import read_signed_json
 from autopilot.store import write
 

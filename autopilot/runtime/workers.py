@@ -13,9 +13,9 @@ from kombu.exceptions import OperationalError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from autopilot.access.node import node_keys
 from autopilot.errors import Unavailable
 from autopilot.models import Invocation
+from autopilot.people.node import node_keys
 from autopilot.runtime.waiters import waiters
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autopilot.search.terms import stem, stems_of
+from autopilot.search.words import stem, stems_of
 
 Actions = dict[str, float]
 

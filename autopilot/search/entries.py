@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from autopilot.search.actions import PLAIN_VERBS, action_of
 from autopilot.search.synonyms import respelled
-from autopilot.search.terms import stems_of, terms_of
+from autopilot.search.words import stems_of, terms_of
 from autopilot.text import shorten
 from rwx.words import PARAMETER, plain_text, segments_of
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from autopilot.search.actions import PLAIN_VERBS, Actions, actions_wanted
 from autopilot.search.synonyms import MEANINGS, respelled
-from autopilot.search.terms import FILLER, stem
+from autopilot.search.words import FILLER, stem
 from rwx.words import stem as singular
 from rwx.words import words_of
 

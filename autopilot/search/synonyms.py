@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from autopilot.search.terms import stems_of, terms_of
+from autopilot.search.words import stems_of, terms_of
 
 # Two spellings of one word. Tools and queries both get the second.
 _SPELLINGS = """

@@ -11,8 +11,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from autopilot import text
-from autopilot.console import markup
-from autopilot.console.icons import ICONS
+from autopilot.doors.console import markup
+from autopilot.doors.console.icons import ICONS
 from autopilot.models import Capability, Invocation, Mode, WaitingFor
 
 register = template.Library()

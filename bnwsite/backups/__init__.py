@@ -20,11 +20,11 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from autopilot import home
-from autopilot.access import node, setup
+from autopilot import home, startup
 from autopilot.errors import Invalid
 from autopilot.home import KEYS_FILE, RESTORING_FILE, SECRETS_FILE, home_path, write_private
 from autopilot.invocations.restoring import settle_restore, used_keys
+from autopilot.people import node
 from bnwsite.backups.databases import database
 
 VERSION = 1
@@ -72,7 +72,7 @@ def restore_backup(source: str, *, by: str) -> Restored:
             if (unpacked / name).exists():
                 write_private(home_path(name), (unpacked / name).read_bytes())
         node.forget_node_keys()
-        setup.set_up_node()
+        startup.set_up_node()
         ended = settle_restore(used, by=by, backed_up_at=manifest["backed_up_at"])
         home_path(RESTORING_FILE).unlink()
     return Restored(node.node_keys().id, manifest["backed_up_at"], ended, str(replaced) if replaced else None)
@@ -117,7 +117,7 @@ def _checked(manifest: Any) -> dict[str, Any]:
                     "Set BNW_DATABASE_URL as it was.",
                     code="bad_backup",
                 )
-            setup.check_migrations_are_known(map(tuple, applied), MigrationLoader(None), "The backup")
+            startup.check_migrations_are_known(map(tuple, applied), MigrationLoader(None), "The backup")
             return dict(manifest)
     raise ValueError("not a manifest")
 

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from autopilot.access import agents
-from autopilot.access.identities import identities
-from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.access.policies import PolicyChange
-from autopilot.access.secrets import set_secret
 from autopilot.errors import Conflict
 from autopilot.models import Audience, Capability, Role, Service
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people.identities import identities
+from autopilot.services.secrets import set_secret
+from autopilot.setup import agents
 from autopilot.store import write
 from bnwsite.demo.notes import DOCUMENT, NotesServer
 from rest_tools.documents.importing import import_document

@@ -3,9 +3,9 @@
 import secrets
 import time
 
-from autopilot.access.node_settings import get_setting, put_setting
-from autopilot.access.tokens import hash_token
 from autopilot.home import node_url
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people.tokens import hash_token
 from autopilot.store import write
 
 LINK_MINUTES = 15

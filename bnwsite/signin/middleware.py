@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxMiddleware
 from whitenoise.middleware import WhiteNoiseMiddleware  # type: ignore[import-untyped]
 
-from autopilot.console.pages import is_htmx
+from autopilot.doors.console.pages import is_htmx
 from autopilot.errors import BnwError, TooLarge
 from autopilot.store import database_errors, unavailable
 from autopilot.text import size_in_words

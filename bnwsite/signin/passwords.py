@@ -7,9 +7,9 @@ from django.contrib.auth import hashers, password_validation
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
-from autopilot.access import audit
-from autopilot.access.node_settings import get_setting, put_setting
 from autopilot.errors import Invalid, TooMany, Unauthenticated
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people import audit
 from autopilot.store import write
 from autopilot.text import plural
 from bnwsite.signin.account import USERNAME, owner_account

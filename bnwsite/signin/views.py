@@ -7,10 +7,10 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from autopilot.access import audit
-from autopilot.console.forms import Form, secret_field
-from autopilot.console.pages import bare_page, page
+from autopilot.doors.console.forms import Form, secret_field
+from autopilot.doors.console.pages import bare_page, page
 from autopilot.errors import BnwError
+from autopilot.people import audit
 from autopilot.store import write
 from bnwsite.signin import links, passwords
 from bnwsite.signin.account import owner_account

@@ -8,11 +8,11 @@ from typing import Any
 
 from django.utils import timezone
 
-from autopilot.access import audit
-from autopilot.access.terms import terms_changed
 from autopilot.errors import Invalid, TooLarge
 from autopilot.net import Reach, check_url, fetch
+from autopilot.people import audit
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 from rest_tools.documents.changes import changes_for
 from rest_tools.documents.listing import Listing, listing_of, storable, survey
 from rest_tools.documents.store import hash_of, located

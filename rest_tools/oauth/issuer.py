@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
-from autopilot.access.secrets import secret_value
 from autopilot.errors import BnwError, CallFailed, NotSent
 from autopilot.net import client_for, origin_of, redact
+from autopilot.services.secrets import secret_value
 from autopilot.text import shorten, visible
 from rest_tools.connection import Connection
 

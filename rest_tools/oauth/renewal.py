@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from autopilot.access import audit
-from autopilot.access.terms import terms_changed
 from autopilot.errors import BnwError, NotSent, Unavailable
+from autopilot.people import audit
 from autopilot.runtime import runtime
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 from rest_tools.models import SignIn
 from rest_tools.oauth import tokens
 from rest_tools.oauth.client import CLIENT_CREDENTIALS, OAuthClient

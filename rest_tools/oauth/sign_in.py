@@ -9,13 +9,13 @@ from urllib.parse import parse_qsl
 
 from django.utils import timezone
 
-from autopilot.access import audit
-from autopilot.access.node import node_keys
-from autopilot.access.terms import terms_changed
 from autopilot.crypto.keys import encode_base64url
 from autopilot.errors import Invalid, NotFound
 from autopilot.models import Capability
+from autopilot.people import audit
+from autopilot.people.node import node_keys
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 from autopilot.text import shorten
 from rest_tools.models import PendingSignIn
 from rest_tools.oauth import tokens

@@ -8,12 +8,12 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from autopilot.access.node import node_keys
-from autopilot.access.secrets import secret_value
-from autopilot.access.terms import terms_changed
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.errors import NotReady, Unavailable
+from autopilot.people.node import node_keys
+from autopilot.services.secrets import secret_value
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 from rest_tools.models import SignIn
 from rest_tools.oauth.client import CLIENT_CREDENTIALS, OAuthClient
 from rest_tools.oauth.issuer import Issued

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from autopilot.access.secrets import check_secret_name
 from autopilot.errors import Invalid
+from autopilot.services.secrets import check_secret_name
 from rest_tools.connection import Auth
 from rwx.openapi import Document
 

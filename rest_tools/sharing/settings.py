@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from autopilot.access.secrets import check_secret_name
 from autopilot.errors import Invalid
 from autopilot.net import check_url, is_local, origin_of
 from autopilot.net.dialling import tls_context
 from autopilot.net.headers import check_header_name, check_header_value
+from autopilot.services.secrets import check_secret_name
 from autopilot.text import shorten, suggestion
 from rest_tools.connection import Auth, Connection
 from rest_tools.sharing.auth import resolve_auth

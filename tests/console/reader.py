@@ -8,8 +8,8 @@ from urllib.parse import urljoin
 from django.test import Client
 
 from autopilot import calls
-from autopilot.access.identities import find_identity
-from autopilot.invocations.drafts import CallOptions
+from autopilot.invocations.requests import CallOptions
+from autopilot.people.identities import find_identity
 from bnwsite.signin.links import new_login_link
 
 

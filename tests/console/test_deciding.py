@@ -6,16 +6,16 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from autopilot.access.identities import find_identity
 from autopilot.calls import call, follow
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.crypto.receipts import verify_receipt
-from autopilot.invocations.drafts import CallOptions
 from autopilot.invocations.presenting import invocation_as_json
 from autopilot.invocations.reading import reload
+from autopilot.invocations.requests import CallOptions
 from autopilot.models import Role
 from autopilot.peers.contacts import add_node
+from autopilot.people.identities import find_identity
 from tests.console.reader import Reader, ask
 from tests.support.shop import KEY, payment
 

@@ -8,9 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from autopilot.calls import follow
-from autopilot.console import history
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
+from autopilot.doors.console import history
 from autopilot.invocations import decisions
 from autopilot.models import Role
 from autopilot.peers.contacts import add_node

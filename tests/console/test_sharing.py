@@ -8,7 +8,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from autopilot.access.secrets import secret_value
+from autopilot.services.secrets import secret_value
 from tests.rest_tools.oauth.issuer import Notes, browse
 from tests.support.shop import DOCUMENT, KEY
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from autopilot.access.tokens import authenticate
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.errors import Unauthenticated
 from autopilot.invocations.reading import reload
+from autopilot.people.tokens import authenticate
 from tests.console.reader import ask
 from tests.support.shop import payment
 

@@ -5,7 +5,7 @@ import re
 
 from autopilot.admin import site
 from autopilot.calls import follow
-from autopilot.console import schema_rows
+from autopilot.doors.console import schema_rows
 from autopilot.invocations import decisions
 from autopilot.models import Identity
 from tests.console.reader import ask

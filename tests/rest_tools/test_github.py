@@ -1,7 +1,7 @@
 import json
 
-from autopilot.access.node import node_keys
 from autopilot.crypto import envelopes
+from autopilot.people.node import node_keys
 from tests.corpus import GITHUB, corpus_file
 from tests.support.shop import Agent, unique
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from autopilot.access.backend import JSON, Output, Preview, Readiness, readiness_by_secrets
-from autopilot.access.secrets import secret_value
 from autopilot.backends.endpoint import masked
 from autopilot.backends.inference.model import Model
 from autopilot.backends.inputs import checked_input
@@ -14,7 +13,8 @@ from autopilot.backends.outputs import MAX_ANSWER_BYTES, output_of, parsed, quot
 from autopilot.backends.publishing import unversioned
 from autopilot.errors import BadAnswer, CallFailed, InputRefused
 from autopilot.models import Revision
-from autopilot.net import Answer
+from autopilot.net import Response
+from autopilot.services.secrets import secret_value
 
 CHAT_PATH = "/chat/completions"
 _HEADERS = {"Content-Type": JSON, "Accept": JSON}
@@ -71,7 +71,7 @@ class InferenceBackend:
             raise type(failure)(endpoint.withheld_from(failure.message), code=failure.code) from None
 
 
-def _completion(answer: Answer, secrets: Collection[str]) -> dict[str, Any]:
+def _completion(answer: Response, secrets: Collection[str]) -> dict[str, Any]:
     """Only these fields: servers add their file paths, build numbers and timings."""
     body = parsed(answer.body)
     match answer.status, body:

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 from autopilot.access.backend import JSON
 from autopilot.access.capabilities import Label, Tool
 from autopilot.access.policies import PolicyChange, set_policy
-from autopilot.access.secrets import secret_value
 from autopilot.backends.endpoint import Endpoint
 from autopilot.backends.inference.backend import CHAT_PATH
 from autopilot.backends.inference.model import CAP_FIELDS, KIND, Model
@@ -22,6 +21,7 @@ from autopilot.backends.publishing import (
 )
 from autopilot.errors import CallFailed, Invalid, NotReady
 from autopilot.net import is_local, origin_of
+from autopilot.services.secrets import secret_value
 from autopilot.store import write
 from autopilot.text import suggestion
 

@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets
-from autopilot.access.secrets import secret_value
 from autopilot.backends.endpoint import Endpoint, masked
 from autopilot.backends.inputs import checked_input
 from autopilot.backends.mcp.channel import cause_of
@@ -21,6 +20,7 @@ from autopilot.backends.outputs import output_of
 from autopilot.errors import CallFailed, NotSent, Unavailable
 from autopilot.models import Revision, WaitingFor
 from autopilot.net.dialling import Deadline
+from autopilot.services.secrets import secret_value
 
 if TYPE_CHECKING:
     from autopilot.backends.mcp.session import Session

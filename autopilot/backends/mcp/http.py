@@ -11,7 +11,7 @@ from autopilot.backends.endpoint import Endpoint
 from autopilot.backends.mcp.channel import Message, answers
 from autopilot.backends.outputs import MAX_ANSWER_BYTES, parsed
 from autopilot.errors import BadAnswer, CallFailed, EffectsUnknown, NotSent
-from autopilot.net import Answer
+from autopilot.net import Response
 from autopilot.net.dialling import Deadline
 
 _EVENTS = "text/event-stream"
@@ -70,7 +70,7 @@ class HttpChannel:
         return ""
 
 
-def _messages(answer: Answer) -> Iterator[object]:
+def _messages(answer: Response) -> Iterator[object]:
     if not answer.headers.get("content-type", "").lower().startswith(_EVENTS):
         yield parsed(answer.body)
         return

@@ -3,13 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from autopilot.access import audit
-from autopilot.access.node_settings import get_setting, put_setting
-from autopilot.access.terms import terms_changed
 from autopilot.backends.mcp.server import McpServer
 from autopilot.backends.publishing import unversioned, versioned
 from autopilot.models import Capability, Revision, Setting
+from autopilot.node_settings import get_setting, put_setting
+from autopilot.people import audit
 from autopilot.store import write
+from autopilot.terms_version import terms_changed
 
 
 @dataclass(frozen=True)

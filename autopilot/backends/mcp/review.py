@@ -6,8 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from autopilot.access.audit import COMMAND_LINE
-from autopilot.access.secrets import secret_value
 from autopilot.backends.mcp.catalog import Definition
 from autopilot.backends.mcp.channel import cause_of
 from autopilot.backends.mcp.pins import Pin, is_stopped
@@ -16,6 +14,8 @@ from autopilot.backends.publishing import kept_settings, shared_under
 from autopilot.errors import CallFailed, Forbidden
 from autopilot.models import Capability
 from autopilot.net.dialling import Deadline
+from autopilot.people.audit import COMMAND_LINE
+from autopilot.services.secrets import secret_value
 
 LIST_SECONDS = 60
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from autopilot.access.secrets import check_secret_name
 from autopilot.backends.endpoint import Endpoint, SecretLookup, merged, refuse_plain_credential
 from autopilot.errors import Invalid
+from autopilot.services.secrets import check_secret_name
 from autopilot.text import shorten
 
 KIND = "tool.mcp"

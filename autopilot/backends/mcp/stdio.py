@@ -18,8 +18,8 @@ from autopilot.net import redact
 from autopilot.net.dialling import Deadline
 from autopilot.text import size_in_words
 
-_WARDEN = Path(__file__).with_name("warden.py")
-_WARDEN_SECONDS = 5
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_SUPERVISOR_SECONDS = 5
 _READ_BYTES = 64 * 1024
 _KEPT_STDERR_BYTES = 256 * 1024
 _SHOWN_STDERR_LENGTH = 1500
@@ -31,8 +31,8 @@ class StdioChannel:
         self._secrets = list(secrets.values())
         self._unsent, self._unread, self._stderr = bytearray(), bytearray(), bytearray()
         self._written = self._read = 0
-        self._warden, self._lifeline = _start(program, secrets)
-        pipes = (self._warden.stdin, self._warden.stdout, self._warden.stderr)
+        self._supervisor, self._lifeline = _start(program, secrets)
+        pipes = (self._supervisor.stdin, self._supervisor.stdout, self._supervisor.stderr)
         self._input, self._output, self._errors = cast(tuple[IO[bytes], ...], pipes)
         self._selector = selectors.PollSelector()
         for pipe in (self._input, self._output, self._errors):
@@ -54,7 +54,9 @@ class StdioChannel:
             raise self._failure("did not answer in time, and was stopped") from None
         except (EOFError, BrokenPipeError):
             self.close()
-            raise self._failure(f"ended with status {self._warden.returncode} before it answered") from None
+            raise self._failure(
+                f"ended with status {self._supervisor.returncode} before it answered"
+            ) from None
         return None
 
     def close(self) -> None:
@@ -65,7 +67,7 @@ class StdioChannel:
         self._input.close()
         self._lifeline.close()
         with suppress(subprocess.TimeoutExpired):
-            self._warden.wait(_WARDEN_SECONDS)
+            self._supervisor.wait(_SUPERVISOR_SECONDS)
         with suppress(BlockingIOError):
             self._stderr += os.read(self._errors.fileno(), _READ_BYTES)
         self._output.close()
@@ -139,8 +141,8 @@ def _start(program: Program, secrets: Mapping[str, str]) -> tuple["subprocess.Po
     lifeline = os.fdopen(ours, "wb")
     try:
         # In a session of its own, Ctrl-C at the node's terminal lets a running call finish.
-        warden = subprocess.Popen(
-            [sys.executable, "-I", "-S", str(_WARDEN), str(theirs)],
+        supervisor = subprocess.Popen(
+            [sys.executable, "-I", "-S", str(_SUPERVISOR), str(theirs)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -155,4 +157,4 @@ def _start(program: Program, secrets: Mapping[str, str]) -> tuple["subprocess.Po
         os.close(theirs)
     lifeline.write(json.dumps(order).encode() + b"\n")
     lifeline.flush()
-    return warden, lifeline
+    return supervisor, lifeline

@@ -1,4 +1,4 @@
-from autopilot.management.nodes import NodeCommands
+from autopilot.doors.cli.nodes import NodeCommands
 from autopilot.models import Role
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from autopilot.access import node
-from autopilot.access.audit import COMMAND_LINE, entry_as_json
-from autopilot.cli import Answer, CommandGroup, action, argument, table
-from autopilot.cli.arguments import LIMIT, read_hidden
+from autopilot.doors.cli import CommandGroup, Printout, action, argument, table
+from autopilot.doors.cli.arguments import LIMIT, read_hidden
 from autopilot.errors import Invalid
 from autopilot.home import private_file, running_node
 from autopilot.invocations.retention import purge, retention_days, set_retention
 from autopilot.models import AuditEntry
+from autopilot.people import node
+from autopilot.people.audit import COMMAND_LINE, entry_as_json
 from autopilot.text import plural, shorten
 from bnwsite.backups import restore_backup, write_backup
 from bnwsite.signin.links import LINK_MINUTES, new_login_link
@@ -30,7 +30,7 @@ class Command(CommandGroup):
     help = "This node: who it is, how it is doing, and its records."
 
     @action(argument("--name", help="change what this node calls itself on its card"), name="id")
-    def show_id(self, options: Namespace) -> Answer:
+    def show_id(self, options: Namespace) -> Printout:
         """Show this node's id, and the card by which another node adds it."""
         if options.name:
             node.rename_node(options.name, by=COMMAND_LINE)
@@ -38,10 +38,10 @@ class Command(CommandGroup):
         data = {"id": card.keys.id, "name": card.name, "url": card.url, "card": card.envelope}
         address = card.url or "none, until it runs or has a BNW_PUBLIC_URL"
         text = f"Id       {card.keys.id}\nName     {card.name}\nAddress  {address}\nCard     {card.envelope}"
-        return Answer(data, text, "On the other node: bnw contact add ADDRESS_OR_CARD")
+        return Printout(data, text, "On the other node: bnw contact add ADDRESS_OR_CARD")
 
     @action(argument("--password", action="store_true", help="set a password, read from standard input"))
-    def login(self, options: Namespace) -> Answer:
+    def login(self, options: Namespace) -> Printout:
         """Print a one-time link that signs you in to the console."""
         if options.password:
             set_password(read_hidden("New password", 4 * MAX_PASSWORD_LENGTH).rstrip("\r\n"))
@@ -49,10 +49,10 @@ class Command(CommandGroup):
         hint = f"It works once, within {LINK_MINUTES} minutes."
         if running_node() is None:
             hint += " No node is running on this home: start it with `bnw up`."
-        return Answer({"url": link}, link, hint)
+        return Printout({"url": link}, link, hint)
 
     @action(needs_home=False)
-    def status(self, options: Namespace) -> Answer:
+    def status(self, options: Namespace) -> Printout:
         """Say how the node is doing, and how to mend what is wrong."""
         status = examine()
         lines = [f"{name.replace('_', ' ').capitalize():<16} {value}" for name, value in status.facts.items()]
@@ -63,13 +63,13 @@ class Command(CommandGroup):
             "problems": [each.as_json() for each in status.problems],
         }
         failed = bool(status.problems) and not options.json
-        return Answer(data, "\n".join([*lines, "", *verdict]), exit_code=int(failed))
+        return Printout(data, "\n".join([*lines, "", *verdict]), exit_code=int(failed))
 
     @action(
         argument("file", nargs="?", metavar="FILE", help="default: a new file in this folder"),
         argument("--force", action="store_true", help="write over FILE"),
     )
-    def backup(self, options: Namespace) -> Answer | None:
+    def backup(self, options: Namespace) -> Printout | None:
         """Write the database, keys and secrets to one file. The node may be running."""
         if options.file == "-":
             if options.json or sys.stdout.isatty():
@@ -84,14 +84,14 @@ class Command(CommandGroup):
         with private_file(path) as file:
             write_backup(file)
         size = path.stat().st_size
-        return Answer(
+        return Printout(
             {"file": str(path), "size": size},
             f"Wrote {path} ({size:,} bytes).",
             "It holds this node's keys and secrets, unencrypted. Keep it as safe as they are.",
         )
 
     @action(argument("file", metavar="FILE"), needs_home=False)
-    def restore(self, options: Namespace) -> Answer:
+    def restore(self, options: Namespace) -> Printout:
         """Bring a stopped node back to a backup. Requests that were unfinished in it fail, and never run."""
         restored = restore_backup(options.file, by=COMMAND_LINE)
         lines = [f"Restored the node {restored.id} as it was at {restored.backed_up_at}."]
@@ -100,16 +100,16 @@ class Command(CommandGroup):
         if restored.replaced:
             lines.append(f"What was here before is in {restored.replaced}.")
         hint = "Tokens, grants and policies are as they were then: repeat any revocation made since."
-        return Answer(asdict(restored), "\n".join(lines), hint)
+        return Printout(asdict(restored), "\n".join(lines), hint)
 
     @action(argument("--rotate", action="store_true", help="make a new token; the old one stops working"))
-    def token(self, options: Namespace) -> Answer:
+    def token(self, options: Namespace) -> Printout:
         """Show the owner's token for the local API. It can do everything: never give it to an agent."""
         token = node.rotate_owner_token(by=COMMAND_LINE) if options.rotate else node.owner_token()
-        return Answer({"token": token}, token)
+        return Printout({"token": token}, token)
 
     @action(LIMIT)
-    def audit(self, options: Namespace) -> Answer:
+    def audit(self, options: Namespace) -> Printout:
         """Show who shared, granted, approved or changed what, the newest first."""
         entries = list(AuditEntry.objects.order_by("-id")[: options.limit])
         cells = [
@@ -127,12 +127,12 @@ class Command(CommandGroup):
             if entries
             else "Nothing has been decided yet."
         )
-        return Answer({"entries": [entry_as_json(each) for each in entries]}, text)
+        return Printout({"entries": [entry_as_json(each) for each in entries]}, text)
 
     @action(
         argument("days", nargs="?", type=days_or_forever, metavar="DAYS", help="a number of days, or forever")
     )
-    def retention(self, options: Namespace) -> Answer:
+    def retention(self, options: Namespace) -> Printout:
         """Show or set how long finished calls keep their input and output. Signed records always stay."""
         purged = 0
         if options.days is not None:
@@ -140,7 +140,7 @@ class Command(CommandGroup):
             purged = purge()
         days = retention_days()
         text = f"Inputs and outputs are kept {'for ever' if days is None else 'for ' + plural(days, 'day')}."
-        return Answer(
+        return Printout(
             {"days": days, "purged": purged},
             text,
             f"Purged those of {plural(purged, 'call')}." if purged else "",

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from autopilot.cli import Answer, CommandGroup, action, argument, progress, read_file, table
+from autopilot.doors.cli import CommandGroup, Printout, action, argument, progress, read_file, table
 from autopilot.errors import Invalid
 from autopilot.net import Reach, fetch
 from autopilot.schemas import read_json
@@ -39,7 +39,7 @@ class Command(CommandGroup):
         argument("--allow-private-network", action="store_true", help="let SOURCE be on a private network"),
         needs_home=False,
     )
-    def map(self, options: Namespace) -> Answer:
+    def map(self, options: Namespace) -> Printout:
         """Label every operation of an API, and write the labels to three files."""
         client = partial(fetch, reach=Reach(allow_private_network=options.allow_private_network))
         with _as_bnw_errors():
@@ -56,14 +56,14 @@ class Command(CommandGroup):
         argument("sidecars", metavar="SIDECAR", nargs="*", help="a .rwxmap.review.json file, or -"),
         needs_home=False,
     )
-    def match(self, options: Namespace) -> Answer:
+    def match(self, options: Namespace) -> Printout:
         """Label one call from its method and URL."""
         names = options.sidecars
         sidecars = [read_json(read_file(name, MAX_DOCUMENT_BYTES), what=name) for name in names]
         with _as_bnw_errors():
             match = matcher_from(sidecars, names).match(options.method, options.url)
         row = (match.letter, match.marker, match.source, "yes" if match.tie else "no", match.key)
-        return Answer(match._asdict(), table(("Letter", "Marker", "Source", "Tie", "Key"), [row]))
+        return Printout(match._asdict(), table(("Letter", "Marker", "Source", "Tie", "Key"), [row]))
 
 
 @contextmanager
@@ -116,7 +116,7 @@ def _about_engines(written: WrittenMap) -> Iterator[str]:
         yield f"rwxlite: off ({labelling.model.why_off})"
 
 
-def _map_answer(spec: Spec, written: WrittenMap, notes: list[str]) -> Answer:
+def _map_answer(spec: Spec, written: WrittenMap, notes: list[str]) -> Printout:
     counts = written.sidecar["counts"]
     data = {
         "vendor": written.vendor,
@@ -145,4 +145,4 @@ def _map_answer(spec: Spec, written: WrittenMap, notes: list[str]) -> Answer:
     ]
     loose = counts["byMarker"]["loose"]
     hint = f"Check the {loose} marked loose: the review list of {written.files[1]} starts with them."
-    return Answer(data, "\n".join(lines), hint if loose else "")
+    return Printout(data, "\n".join(lines), hint if loose else "")

@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import connection
 
-from autopilot import cli
-from autopilot.access.node import node_keys
-from autopilot.cli import Answer, action, argument
-from autopilot.cli.output import show
+from autopilot.doors import cli
+from autopilot.doors.cli import Printout, action, argument
+from autopilot.doors.cli.output import show
 from autopilot.errors import Unavailable
 from autopilot.home import RESTORE, WEB, home_path, node_url, occupy_home
+from autopilot.people.node import node_keys
 from bnwsite.signin.links import LINK_MINUTES, new_login_link
 
 
@@ -60,7 +60,7 @@ class Command(cli.Command):
             server.run([listener])
 
 
-def _welcome(url: str, first_call: str | None, *, has_demo: bool) -> Answer:
+def _welcome(url: str, first_call: str | None, *, has_demo: bool) -> Printout:
     way = "Celery workers" if settings.BNW_REDIS_URL else "embedded"
     data: dict[str, Any] = {
         "url": url,
@@ -91,4 +91,4 @@ def _welcome(url: str, first_call: str | None, *, has_demo: bool) -> Answer:
         ]
     elif has_demo:
         lines += ["", "The demo's tools work only with --demo. To drop them: bnw provider remove demo"]
-    return Answer(data, "\n".join([*lines, "", "Ctrl-C stops the node."]))
+    return Printout(data, "\n".join([*lines, "", "Ctrl-C stops the node."]))

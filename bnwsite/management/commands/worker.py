@@ -2,10 +2,10 @@ from argparse import SUPPRESS, Namespace
 
 from django.conf import settings
 
-from autopilot import cli
-from autopilot.cli import Answer, action, argument
-from autopilot.cli.arguments import count
-from autopilot.cli.output import show
+from autopilot.doors import cli
+from autopilot.doors.cli import Printout, action, argument
+from autopilot.doors.cli.arguments import count
+from autopilot.doors.cli.output import show
 from autopilot.home import RESTORE, WORKER, occupy_home
 from bnwsite.worker import run_worker
 
@@ -23,7 +23,7 @@ class Command(cli.Command):
         argument("--until-stdin-closes", action="store_true", help=SUPPRESS),
     )
     def worker(self, options: Namespace) -> None:
-        ready = Answer(
+        ready = Printout(
             {"threads": options.threads}, f"A worker is taking up to {options.threads} calls at once."
         )
         with occupy_home(WORKER, not_beside=[RESTORE]):

@@ -1,11 +1,11 @@
 import gc
 from typing import Any
 
-from autopilot.cli import CommandGroup
-from rest_tools.cli.apis import ApiActions
-from rest_tools.cli.documents import DocumentActions
-from rest_tools.cli.sharing import SharingActions
-from rest_tools.cli.sign_in import SignInActions
+from autopilot.doors.cli import CommandGroup
+from rest_tools.doors.cli.apis import ApiActions
+from rest_tools.doors.cli.documents import DocumentActions
+from rest_tools.doors.cli.sharing import SharingActions
+from rest_tools.doors.cli.sign_in import SignInActions
 
 
 class Command(SignInActions, ApiActions, SharingActions, DocumentActions, CommandGroup):

@@ -1,6 +1,6 @@
 import pytest
 
-from autopilot.access.secrets import secret_value
+from autopilot.services.secrets import secret_value
 from tests.support.shop import Agent, payment, share_shop
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from autopilot.access.node_settings import put_setting
 from autopilot.invocations.notifications import notify_owner
+from autopilot.node_settings import put_setting
 from tests.support import eventually
 from tests.support.shop import ASK, payment, share_shop
 from tests.support.upstream import Upstream

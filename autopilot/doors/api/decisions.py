@@ -1,0 +1,100 @@
+"""The provider's routes for the queue: read it, run, decline, or answer by hand."""
+
+import base64
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autopilot.access.backend import JSON, Output
+from autopilot.access.contract import BINARY, MAX_UPLOADED_OUTPUT_BYTES, TEXT, check_upload_size
+from autopilot.doors.api import shapes
+from autopilot.doors.api.base import OwnerView, StrictSerializer
+from autopilot.doors.api.invocations import Page, Wait
+from autopilot.doors.api.long_polling import answer_when_finished
+from autopilot.errors import Invalid
+from autopilot.invocations import decisions
+from autopilot.invocations.presenting import invocation_as_json, queue_as_json
+from autopilot.invocations.reading import find_invocation
+from autopilot.people.audit import LOCAL_API
+from autopilot.schemas import compact_json
+
+
+class Approval(Wait):
+    revision = serializers.IntegerField(required=False, help_text="Refuse if the tool has changed since.")
+
+
+class Reason(StrictSerializer):
+    reason = serializers.CharField(default="", allow_blank=True)
+
+
+class AnswerByHand(StrictSerializer):
+    """Exactly one of output, text, base64 and failure."""
+
+    output = serializers.JSONField(required=False, allow_null=True)
+    text = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
+    base64 = serializers.CharField(required=False, allow_blank=True)
+    failure = serializers.CharField(required=False, help_text="Why the request cannot be met.")
+    media_type = serializers.CharField(required=False)
+
+
+class Queue(OwnerView):
+    @extend_schema(
+        operation_id="getQueue",
+        parameters=[Page],
+        responses={200: shapes.shape(invocations=shapes.list_of(shapes.REQUEST), count=shapes.NUMBER)},
+    )
+    def get(self, request: Request) -> Response:
+        """Unfinished requests, with their input and the exact request that each would send."""
+        return Response(queue_as_json(self.validated(Page, request.query_params)["limit"]))
+
+
+class Run(OwnerView):
+    @extend_schema(operation_id="runInvocation", request=Approval, responses={200: shapes.INVOCATION})
+    def post(self, request: Request, id: str) -> Response:
+        """Approve a queued request."""
+        asked = self.validated(Approval)
+        invocation = decisions.approve(find_invocation(id), by=LOCAL_API, revision=asked.get("revision"))
+        return answer_when_finished(request, invocation, asked["wait"], invocation_as_json)
+
+
+class Decline(OwnerView):
+    @extend_schema(operation_id="declineInvocation", request=Reason, responses={200: shapes.INVOCATION})
+    def post(self, request: Request, id: str) -> Response:
+        """Answer with a signed rejection."""
+        reason = self.validated(Reason)["reason"]
+        return Response(invocation_as_json(decisions.decline(find_invocation(id), reason, by=LOCAL_API)))
+
+
+class Respond(OwnerView):
+    max_body_bytes = 2 * MAX_UPLOADED_OUTPUT_BYTES
+
+    @extend_schema(operation_id="respondByHand", request=AnswerByHand, responses={200: shapes.INVOCATION})
+    def post(self, request: Request, id: str) -> Response:
+        """Answer by hand, without calling the backend, or report a failure."""
+        asked = self.validated(AnswerByHand)
+        if len(asked.keys() - {"media_type"}) != 1:
+            raise Invalid("Give exactly one of output, text, base64 and failure.")
+        invocation = find_invocation(id)
+        if "failure" in asked:
+            return Response(
+                invocation_as_json(decisions.report_failure(invocation, asked["failure"], by=LOCAL_API))
+            )
+        output = _output_from(asked)
+        check_upload_size(len(output.data))
+        return Response(invocation_as_json(decisions.respond(invocation, output, by=LOCAL_API)))
+
+
+def _output_from(asked: dict[str, Any]) -> Output:
+    if "output" in asked:
+        return Output(compact_json(asked["output"]), asked.get("media_type", JSON))
+    if "text" in asked:
+        return Output(asked["text"].encode(), asked.get("media_type", TEXT))
+    try:
+        return Output(
+            base64.b64decode("".join(asked["base64"].split()), validate=True), asked.get("media_type", BINARY)
+        )
+    except ValueError:
+        raise Invalid("base64: This is not base64.") from None

@@ -1,0 +1,101 @@
+"""A requester's routes: submit, follow and cancel."""
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from autopilot import calls
+from autopilot.access.contract import MAX_INPUT_BYTES
+from autopilot.doors.api import shapes
+from autopilot.doors.api.base import CallerView, StrictSerializer
+from autopilot.doors.api.long_polling import answer_when_finished
+from autopilot.invocations.presenting import invocation_as_json, request_as_json, summary_as_json
+from autopilot.invocations.reading import find_invocation, invocations_of
+from autopilot.invocations.receipts import receipt_of
+from autopilot.invocations.requests import CallOptions
+from autopilot.invocations.waiting import MAX_WAIT_SECONDS
+from autopilot.models import State
+from autopilot.people import audit
+
+
+class Wait(StrictSerializer):
+    wait = serializers.FloatField(
+        default=0, min_value=0, max_value=MAX_WAIT_SECONDS, help_text="Seconds to wait for the result."
+    )
+
+
+class Submission(Wait):
+    capability = serializers.CharField(help_text="A tool's name or id.")
+    input = serializers.JSONField(default=dict, allow_null=True)
+    node = serializers.CharField(required=False, help_text="The contact or device whose tool it is.")
+    expires_in = serializers.FloatField(required=False, help_text="Seconds after which it must not run.")
+
+
+class Page(StrictSerializer):
+    limit = serializers.IntegerField(default=100, min_value=1, max_value=1000)
+
+
+class History(Page):
+    state = serializers.ChoiceField(State.values, required=False)
+    before = serializers.DateTimeField(
+        required=False, help_text="The `created_at` that the last page ended on."
+    )
+
+
+class Invocations(CallerView):
+    max_body_bytes = 2 * MAX_INPUT_BYTES  # Spacing and escapes make a body longer than its input.
+
+    @extend_schema(
+        operation_id="listInvocations",
+        parameters=[History],
+        responses={200: shapes.shape(invocations=shapes.list_of(shapes.SUMMARY))},
+    )
+    def get(self, request: Request) -> Response:
+        """The newest first. An agent sees its own."""
+        asked = self.validated(History, request.query_params)
+        rows = invocations_of(self.caller).for_listing()
+        if "state" in asked:
+            rows = rows.filter(state=asked["state"])
+        if "before" in asked:
+            rows = rows.filter(created_at__lt=asked["before"])
+        return Response({"invocations": [summary_as_json(each) for each in rows[: asked["limit"]]]})
+
+    @extend_schema(
+        operation_id="submitInvocation",
+        request=Submission,
+        parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)],
+        responses={200: shapes.INVOCATION},
+    )
+    def post(self, request: Request) -> Response:
+        """Ask for a call. The answer is the invocation, finished or not."""
+        asked = self.validated(Submission)
+        options = CallOptions(request.headers.get("Idempotency-Key"), asked.get("expires_in"))
+        invocation = calls.call(
+            self.caller, asked["capability"], asked["input"], options, node=asked.get("node")
+        )
+        return answer_when_finished(request, invocation, asked["wait"], invocation_as_json)
+
+
+class OneInvocation(CallerView):
+    @extend_schema(operation_id="getInvocation", parameters=[Wait], responses={200: shapes.INVOCATION})
+    def get(self, request: Request, id: str) -> Response:
+        """The owner is also shown its input, and the request that it would send."""
+        wait = self.validated(Wait, request.query_params)["wait"]
+        present = request_as_json if self.caller.is_owner else invocation_as_json
+        return answer_when_finished(request, find_invocation(id, self.caller), wait, present)
+
+
+class Cancel(CallerView):
+    @extend_schema(operation_id="cancelInvocation", request=None, responses={200: shapes.INVOCATION})
+    def post(self, request: Request, id: str) -> Response:
+        """Withdraw a request that has not begun to run."""
+        by = audit.LOCAL_API if self.caller.is_owner else str(self.caller)
+        return Response(invocation_as_json(calls.cancel(find_invocation(id, self.caller), by=by)))
+
+
+class Receipt(CallerView):
+    @extend_schema(operation_id="getReceipt", responses={200: shapes.RECEIPT})
+    def get(self, request: Request, id: str) -> Response:
+        """The signed chain, for `bnw invoke verify`."""
+        return Response(receipt_of(find_invocation(id, self.caller)))

@@ -1,0 +1,132 @@
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from argparse import BooleanOptionalAction, Namespace
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from autopilot.doors.cli import CommandGroup, Printout, action, argument, pretty, table
+from autopilot.errors import Invalid
+from autopilot.home import home_path
+from autopilot.models import Identity, Role
+from autopilot.models.identities import ToolList
+from autopilot.net import Reach, check_url
+from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.identities import find_identity, identities
+from autopilot.setup import agents
+
+_TOKEN_VARIABLE = "BNW_AGENT_TOKEN"
+_DEFAULT_URL = f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}/mcp"
+_NAME = argument("name", metavar="NAME")
+_SETTINGS = (
+    argument("--tool-list", choices=ToolList.values, help="how it meets its tools over MCP (default: auto)"),
+    argument(
+        "--contacts",
+        dest="may_use_contacts",
+        action=BooleanOptionalAction,
+        help="let it use, in your name, the tools that your contacts and devices offer",
+    ),
+)
+
+
+class Command(CommandGroup):
+    help = "Add and remove the agents that may call your tools."
+
+    @action(_NAME, *_SETTINGS)
+    def add(self, options: Namespace) -> Printout:
+        """Add an agent, and print its token and a client configuration."""
+        agent, token = agents.add_agent(
+            options.name,
+            by=COMMAND_LINE,
+            tool_list=options.tool_list or ToolList.AUTO,
+            may_use_contacts=bool(options.may_use_contacts),
+        )
+        return _credentials(agent, token)
+
+    @action(name="list")
+    def list_agents(self, options: Namespace) -> Printout:
+        """List the agents."""
+        return _listing(list(identities(Role.AGENT)))
+
+    @action(_NAME, *_SETTINGS, name="set")
+    def change(self, options: Namespace) -> Printout:
+        """Change an agent's settings."""
+        agent = find_identity(options.name, Role.AGENT)
+        agents.change_agent(
+            agent, by=COMMAND_LINE, tool_list=options.tool_list, may_use_contacts=options.may_use_contacts
+        )
+        return _listing([agent])
+
+    @action(_NAME)
+    def rotate(self, options: Namespace) -> Printout:
+        """Give an agent a new token. The old one stops working."""
+        agent = find_identity(options.name, Role.AGENT)
+        return _credentials(agent, agents.replace_agent_token(agent, by=COMMAND_LINE))
+
+    @action(_NAME)
+    def remove(self, options: Namespace) -> Printout:
+        """End an agent's token, grants and pending requests."""
+        agent = find_identity(options.name, Role.AGENT)
+        agents.remove_agent(agent, by=COMMAND_LINE)
+        return Printout(agents.agent_as_json(agent), f"Removed the agent {agent}.")
+
+    @action(
+        argument("--url", help=f"the node's MCP URL (default: BNW_MCP_URL, or else {_DEFAULT_URL})"),
+        argument(
+            "--allow-private-network",
+            action="store_true",
+            help="the node is on your own network; also allows plain http there",
+        ),
+        needs_home=False,
+    )
+    def stdio(self, options: Namespace) -> None:
+        """Connect an MCP client that speaks only stdio to a running node.
+
+        It takes the agent's token from the environment variable BNW_AGENT_TOKEN, and never opens BNW_HOME.
+        """
+        from autopilot.doors.mcp.bridge import Bridge
+
+        token = os.environ.get(_TOKEN_VARIABLE, "").strip()
+        if not re.fullmatch(r"bnw_[\w-]+", token, re.ASCII):
+            raise Invalid(f"Set {_TOKEN_VARIABLE} to the token that `bnw agent add` printed.", code="usage")
+        url = (options.url or os.environ.get("BNW_MCP_URL") or _DEFAULT_URL).strip().rstrip("/")
+        reach = Reach(allow_private_network=options.allow_private_network)
+        check_url(url, reach)
+        Bridge(url if urlsplit(url).path else f"{url}/mcp", token, reach, sys.stdout.buffer).carry(
+            sys.stdin.buffer
+        )
+
+
+def _credentials(agent: Identity, token: str) -> Printout:
+    data = agents.credentials_as_json(agent, token)
+    # By its full path, since a desktop client does not have this shell's PATH.
+    bridge = {
+        "command": shutil.which("bnw", path=sysconfig.get_path("scripts")) or "bnw",
+        "args": ["agent", "stdio", "--url", data["mcp_url"]],
+        "env": {_TOKEN_VARIABLE: token},
+    }
+    data["stdio_config"] = {"mcpServers": {"bnw": bridge}}
+    text = (
+        f"Agent    {agent} ({agent.id})\nToken    {token}  (shown this once)\nMCP URL  {data['mcp_url']}\n\n"
+        f"For an MCP client:\n{pretty(data['mcp_config'])}\n\n"
+        f"For one that speaks only stdio:\n{pretty(data['stdio_config'])}"
+    )
+    hint = (
+        f"It can call tools whose access is `account` or wider, and those you grant it.\n"
+        f"Whoever can read {home_path()} is the owner, and so is an agent with a shell under this user.\n"
+        "To hold such an agent to your terms, run the node as a user of its own."
+    )
+    return Printout(data, text, hint)
+
+
+def _listing(rows: list[Identity]) -> Printout:
+    data = {"agents": [agents.agent_as_json(each) for each in rows]}
+    if not rows:
+        return Printout(data, "There are no agents yet.", "Add one: bnw agent add NAME")
+    cells = [
+        [each.id[:12], each.name, each.tool_list, "yes" if each.may_use_contacts else "no"] for each in rows
+    ]
+    return Printout(data, table(["ID", "NAME", "TOOL LIST", "USES CONTACTS"], cells))

@@ -1,0 +1,212 @@
+from argparse import Namespace
+from pathlib import Path
+
+from autopilot import calls
+from autopilot.access.backend import Output
+from autopilot.access.contract import MAX_OUTPUT_BYTES, TEXT, output_from_file
+from autopilot.crypto.receipts import verify_receipt
+from autopilot.doors.cli import (
+    CommandGroup,
+    Printout,
+    action,
+    argument,
+    pretty,
+    progress,
+    read_file,
+    read_input,
+    seconds,
+    table,
+)
+from autopilot.doors.cli.arguments import INVOCATION, LIMIT, WAIT
+from autopilot.doors.cli.invocation_text import invocation_answer
+from autopilot.doors.cli.provider.queue import RUN_ARGUMENTS, run_now
+from autopilot.errors import BadEvidence, CallFailed, Invalid
+from autopilot.home import write_private
+from autopilot.invocations import decisions
+from autopilot.invocations.prepared_outputs import OVERHEAD_BYTES, prepare_output, read_prepared_output
+from autopilot.invocations.presenting import summary_as_json
+from autopilot.invocations.reading import find_invocation, invocations_of, reload
+from autopilot.invocations.receipts import receipt_of
+from autopilot.invocations.requests import CallOptions
+from autopilot.models import Invocation, Role, State
+from autopilot.models.ids import is_id
+from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.identities import find_identity, identities
+from autopilot.people.node import owner
+from autopilot.schemas import read_json
+
+_MEDIA_TYPE = argument("--media-type", default="", help="the file's type (default: by its name)")
+_MAX_RECEIPT_BYTES = 4 * MAX_OUTPUT_BYTES
+_KNOWN_NODES = (Role.CONTACT, Role.DEVICE, Role.OWNER)
+
+
+class Command(CommandGroup):
+    help = "Call tools, follow the calls, answer them by hand, and check their receipts."
+
+    @action(
+        argument("capability", metavar="TOOL", help="a tool's name or id"),
+        argument(
+            "file", nargs="?", metavar="FILE", help="the input as JSON; - is standard input (default: {})"
+        ),
+        WAIT,
+        argument("--node", metavar="NAME", help="the contact or device whose tool it is"),
+        argument("--idempotency-key", metavar="KEY", help="the same key gives the same invocation again"),
+        argument("--expires-in", type=seconds, metavar="SECONDS", help="do not run later than this"),
+    )
+    def call(self, options: Namespace) -> Printout:
+        """Ask for a call as the owner, under the tool's policy."""
+        asked = CallOptions(options.idempotency_key, options.expires_in)
+        invocation = calls.call(
+            owner(), options.capability, read_input(options.file), asked, node=options.node
+        )
+        return invocation_answer(_follow(invocation, options.wait), fails_with_it=not options.json)
+
+    @action(
+        INVOCATION, argument("--wait", type=seconds, metavar="SECONDS", help="wait this long for the result")
+    )
+    def show(self, options: Namespace) -> Printout:
+        """Show where an invocation stands, and its result."""
+        invocation = find_invocation(options.invocation)
+        if options.wait or invocation.provider_id:
+            invocation = _follow(invocation, options.wait or 0)
+        return invocation_answer(invocation)
+
+    @action(LIMIT, argument("--state", choices=State.values), name="list")
+    def list_invocations(self, options: Namespace) -> Printout:
+        """List invocations, the newest first."""
+        chosen = invocations_of(None).filter(state=options.state) if options.state else invocations_of(None)
+        rows = list(chosen.for_listing()[: options.limit])
+        cells = [
+            [
+                each.id[:12],
+                f"{each.created_at:%Y-%m-%d %H:%M:%S}",
+                f"{each.tool} at {each.provider}" if each.provider else each.tool,
+                each.requester,
+                each.state,
+                each.waiting_for or each.error_code,
+            ]
+            for each in rows
+        ]
+        text = table(["ID", "AT (UTC)", "TOOL", "FROM", "STATE", "WHY"], cells) if rows else "There are none."
+        return Printout({"invocations": [summary_as_json(each) for each in rows]}, text)
+
+    @action(INVOCATION)
+    def cancel(self, options: Namespace) -> Printout:
+        """Withdraw a request that has not begun to run."""
+        return invocation_answer(calls.cancel(find_invocation(options.invocation), by=COMMAND_LINE))
+
+    @action(*RUN_ARGUMENTS, name="execute")
+    def execute_now(self, options: Namespace) -> Printout:
+        """Run a queued request now, whatever its backend. This is how a tool in Manual mode runs."""
+        return run_now(options)
+
+    @action(
+        INVOCATION,
+        argument("file", metavar="FILE"),
+        argument("-o", "--out", required=True, metavar="PREPARED", help="where to write the sealed output"),
+        _MEDIA_TYPE,
+    )
+    def prepare_output(self, options: Namespace) -> Printout:
+        """Check a file against a request's output contract and seal it, to send later with `respond`."""
+        invocation = find_invocation(options.invocation)
+        output = output_from_file(options.file, read_file(options.file, MAX_OUTPUT_BYTES), options.media_type)
+        if Path(options.out).exists():
+            raise Invalid(f"{options.out} exists already. Choose another name.")
+        write_private(Path(options.out), prepare_output(invocation, output))
+        data = {
+            "id": invocation.id,
+            "file": options.out,
+            "media_type": output.media_type,
+            "size": len(output.data),
+        }
+        return Printout(
+            data, f"Wrote {options.out}.", f"Send it: bnw invoke respond {invocation.id[:12]} {options.out}"
+        )
+
+    @action(
+        INVOCATION,
+        argument("file", nargs="?", metavar="FILE", help="the output, or what prepare-output wrote"),
+        argument("--text", help="the output, typed"),
+        argument("--failure", metavar="REASON", help="report that the request cannot be met"),
+        _MEDIA_TYPE,
+    )
+    def respond(self, options: Namespace) -> Printout:
+        """Answer a request by hand. Its backend is not called."""
+        if sum(given is not None for given in (options.file, options.text, options.failure)) != 1:
+            raise Invalid("Give exactly one of FILE, --text and --failure.", code="usage")
+        invocation = find_invocation(options.invocation)
+        if options.failure is not None:
+            return invocation_answer(decisions.report_failure(invocation, options.failure, by=COMMAND_LINE))
+        if options.text is not None:
+            output = Output(options.text.encode(), options.media_type or TEXT)
+        else:
+            data = read_file(options.file, MAX_OUTPUT_BYTES + OVERHEAD_BYTES)
+            output = read_prepared_output(invocation, data) or output_from_file(
+                options.file, data, options.media_type
+            )
+        invocation = decisions.respond(invocation, output, by=COMMAND_LINE)
+        return Printout(
+            invocation_answer(invocation).data, f"{invocation.id}  {invocation.tool}  answered by hand"
+        )
+
+    @action(
+        INVOCATION, argument("--without-payloads", action="store_true", help="leave out the input and output")
+    )
+    def receipt(self, options: Namespace) -> Printout:
+        """Print a finished invocation's signed chain: descriptor, grant, invocation and result."""
+        invocation = find_invocation(options.invocation)
+        if invocation.provider_id:
+            invocation = _follow(invocation, 0)
+        receipt = receipt_of(invocation, with_payloads=not options.without_payloads)
+        # Escaped, or making hidden characters visible for the terminal would alter what was signed.
+        return Printout(
+            receipt, pretty(receipt, escape=True), "Save it to a file, and check it: bnw invoke verify FILE"
+        )
+
+    @action(
+        argument("file", metavar="FILE"),
+        argument("--provider", metavar="NAME_OR_ID", help="the node that must have signed"),
+    )
+    def verify(self, options: Namespace) -> Printout:
+        """Check a receipt, offline."""
+        chain = verify_receipt(read_json(read_file(options.file, _MAX_RECEIPT_BYTES), what="The receipt"))
+        provider_id = chain.provider.keys.id
+        if options.provider and _node_id(options.provider) != provider_id:
+            raise BadEvidence(
+                f"The receipt is signed by {provider_id}, not by that provider.", code="wrong_node"
+            )
+        known = identities(*_KNOWN_NODES).filter(id=provider_id).first()
+        data = {
+            "valid": True,
+            "provider": provider_id,
+            "provider_name": known.name if known else None,
+            "requester": chain.requester.keys.id,
+            "invocation": chain.result["invocation"],
+            "tool": chain.descriptor.get("tool"),
+            "state": chain.result.get("state"),
+        }
+        who = (
+            f"{known.role} {known.name}"
+            if known and not known.is_owner
+            else "this node"
+            if known
+            else "unknown here"
+        )
+        text = f"Valid: {data['tool']}, {data['state']}, signed by {provider_id} ({who})."
+        return Printout(
+            data, text, "" if known else "Anyone can make keys: compare that id with the provider's."
+        )
+
+
+def _node_id(given: str) -> str:
+    """A whole id stands for itself, whoever may have taken it as a name."""
+    return given.lower() if is_id(given.lower()) else find_identity(given, *_KNOWN_NODES).id
+
+
+def _follow(invocation: Invocation, wait: float | None) -> Invocation:
+    try:
+        return calls.follow(invocation, wait)
+    except CallFailed as error:
+        # The request stands, so its id must be told.
+        progress(f"No news from {invocation.provider}: {error.message}")
+        return reload(invocation)

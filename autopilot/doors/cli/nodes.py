@@ -1,0 +1,106 @@
+"""The subcommands that `bnw contact` and `bnw device` share."""
+
+import os
+from argparse import Namespace
+from shlex import quote
+
+from autopilot.doors.cli import CommandGroup, Printout, action, argument, pretty, table
+from autopilot.doors.cli.arguments import read_text
+from autopilot.errors import Invalid
+from autopilot.models import Role
+from autopilot.peers.contacts import add_node, node_as_json, remove_node
+from autopilot.peers.offers import Offer, fetch_offer, fetch_offers
+from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.identities import find_identity, identities
+from autopilot.text import shorten
+
+_NAME = argument("name", metavar="NAME")
+
+
+class NodeCommands(CommandGroup):
+    role: Role
+
+    @action(
+        argument("first", nargs="?", metavar="NAME", help="what you call it (default: what it calls itself)"),
+        argument(
+            "source", metavar="ADDRESS_OR_CARD", help="its address, its card, or a file that holds the card"
+        ),
+        argument("--name", default="", help="the same as NAME"),
+        argument("--url", default="", help="where it is, if not where its card says"),
+        argument("--id", default="", help="refuse unless the node has this id"),
+        argument(
+            "--allow-private-network", action="store_true", help="let it be on a local network, or plain http"
+        ),
+    )
+    def add(self, options: Namespace) -> Printout:
+        """Add another node, and pin its keys."""
+        node = add_node(
+            self.role,
+            _card_or_address(options.source),
+            by=COMMAND_LINE,
+            name=options.name or options.first or "",
+            url=options.url,
+            expected_id=options.id,
+            allow_private_network=options.allow_private_network,
+        )
+        hint = (
+            f"Compare that id with `bnw node id` there. Its tools: bnw {self.role} offers {quote(node.name)}"
+        )
+        if not node.url:
+            hint = "Compare that id with `bnw node id` there. To call its tools, add it again with --url."
+        return Printout(node_as_json(node), f"Added the {self.role} {node}, with the id {node.id}.", hint)
+
+    @action(name="list")
+    def list_nodes(self, options: Namespace) -> Printout:
+        """List them."""
+        rows = list(identities(self.role))
+        text = table(["ID", "NAME", "ADDRESS"], [[each.id, each.name, each.url] for each in rows])
+        data = {f"{self.role}s": [node_as_json(each) for each in rows]}
+        return (
+            Printout(data, text)
+            if rows
+            else Printout(data, "There are none.", f"Add one: bnw {self.role} add ADDRESS")
+        )
+
+    @action(_NAME)
+    def remove(self, options: Namespace) -> Printout:
+        """Make it a stranger again, and revoke its grants."""
+        node = find_identity(options.name, self.role)
+        remove_node(node, by=COMMAND_LINE)
+        return Printout(node_as_json(node), f"Removed the {self.role} {node}.")
+
+    @action(_NAME, argument("tool", nargs="?", metavar="TOOL", help="show what this one takes"))
+    def offers(self, options: Namespace) -> Printout:
+        """List the tools that it offers to this node."""
+        node = find_identity(options.name, self.role)
+        name = quote(node.name)
+        if options.tool:
+            offer = fetch_offer(node, options.tool)
+            parts = [f"{offer.tool} ({_letter(offer)})  {offer.summary}", offer.description]
+            text = "\n\n".join(filter(None, [*parts, pretty(offer.input_schema)]))
+            hint = f"Call it: bnw invoke call --node {name} {offer.tool} FILE"
+            return Printout({"offers": [offer.as_json()]}, text, hint)
+        offers = fetch_offers(node)
+        data = {"offers": [offer.as_json() for offer in offers]}
+        if not offers:
+            return Printout(
+                data, f"{node} offers you nothing just now.", "Has it added this node? See `bnw node id`."
+            )
+        cells = [
+            [each.capability[:8], each.tool, _letter(each), each.audience, shorten(each.summary, 60)]
+            for each in offers
+        ]
+        text = table(["ID", "TOOL", "LETTER", "AUDIENCE", "SUMMARY"], cells)
+        return Printout(data, text, f"See what one takes: bnw {self.role} offers {name} TOOL")
+
+
+def _letter(offer: Offer) -> str:
+    return offer.label.letter + ("?" if offer.label.marker == "loose" and not offer.label.confirmed else "")
+
+
+def _card_or_address(source: str) -> str:
+    if source == "-" or os.path.isfile(source):  # noqa: PTH113 (a card is too long for Path.is_file)
+        return read_text(source, 1 << 16)
+    if "://" in source or len(source) > 255:
+        return source
+    raise Invalid(f"{source} is no file, no card, and no address that starts with https:// or http://.")

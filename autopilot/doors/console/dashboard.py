@@ -1,0 +1,44 @@
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+from django_htmx.http import trigger_client_event
+
+from autopilot.doors.console.activity import activity
+from autopilot.doors.console.health import health
+from autopilot.doors.console.pages import is_current, no_news, page, version_of
+from autopilot.invocations.notifications import waiting_for_owner
+from autopilot.invocations.reading import invocations_of, queue
+from autopilot.models import Role
+from autopilot.people.identities import identities
+
+_RECENT = 8
+_WAITING = 5
+
+
+@require_safe
+def dashboard(request: HttpRequest) -> HttpResponse:
+    """The template keeps its HTML under `version`, and reads the querysets only when that has changed."""
+    waiting = list(waiting_for_owner().values_list("id", "waiting_for", "revision"))
+    recent = invocations_of(None)[:_RECENT]
+    news = version_of(waiting, list(recent.values_list("id", "state", "waiting_for")))
+    day, tools = activity(news), health()
+    has_agent = identities(Role.AGENT).exists()
+    version = version_of(news, day.hours, tools.version, has_agent)
+    if is_current(request, version):
+        return no_news()
+    context = {
+        "version": version,
+        "waiting": len(waiting),
+        "requests": queue().filter(id__in=waiting_for_owner().values("id")).for_listing()[:_WAITING],
+        "recent": invocations_of(None).for_listing()[:_RECENT],
+        "day": day,
+        "health": tools,
+        "doubts": list(tools.doubts.items()),
+        "has_agent": has_agent,
+    }
+    return page(request, "console/dashboard.html", context)
+
+
+@require_safe
+def pulse(request: HttpRequest) -> HttpResponse:
+    """The count that every page keeps in its title and its navigation."""
+    return trigger_client_event(no_news(), "waiting", {"count": waiting_for_owner().count()})

@@ -1,0 +1,87 @@
+"""What the console's forms share."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+from django import forms
+from django.http import HttpRequest
+
+from autopilot.errors import BnwError
+from autopilot.services.secrets import MAX_SECRET_BYTES
+
+# Names, addresses and code: a phone must not capitalise or correct them.
+VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "autocorrect": "off", "spellcheck": "false"}
+
+
+class Form(forms.Form):
+    @classmethod
+    def of(cls, request: HttpRequest, **options: Any) -> Self:
+        """Bound to what was posted, if anything was."""
+        return cls(request.POST, request.FILES, **options) if request.method == "POST" else cls(**options)
+
+    @contextmanager
+    def showing_errors(self, field: str | None = None) -> Iterator[None]:
+        """An action's refusal becomes a mistake in this form, which keeps what was typed."""
+        try:
+            yield
+        except BnwError as error:
+            self.add_error(field, error.message)
+
+    def show_instead(self, field: str, value: str) -> None:
+        self.data = {name: self.data.get(name) for name in self.data} | {field: value}
+
+
+class Cards(forms.ChoiceField):
+    """Radio buttons, each with a title and a line that explains it."""
+
+    def __init__(self, cards: Mapping[str, tuple[str, str]], **options: Any) -> None:
+        self.cards = dict(cards)
+        choices = [(value, title) for value, (title, _) in cards.items()]
+        super().__init__(choices=choices, widget=forms.RadioSelect, **options)
+
+
+def text_field(label: str, help_text: str = "", *, example: str = "", **options: Any) -> forms.CharField:
+    widget = forms.TextInput(VERBATIM | {"placeholder": example})
+    return forms.CharField(label=label, help_text=help_text, widget=widget, **{"required": False, **options})
+
+
+def code_field(
+    label: str, help_text: str = "", *, rows: int = 3, example: str = "", **options: Any
+) -> forms.CharField:
+    widget = forms.Textarea(VERBATIM | {"rows": rows, "placeholder": example, "class": "mono"})
+    return forms.CharField(label=label, help_text=help_text, widget=widget, **{"required": False, **options})
+
+
+def secret_field(label: str, help_text: str = "", **options: Any) -> forms.CharField:
+    """Never sent back. After a mistake the browser keeps the field itself, with what was typed in it."""
+    widget = forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"})
+    options = {"required": False, "max_length": MAX_SECRET_BYTES, **options}
+    return forms.CharField(label=label, help_text=help_text, widget=widget, **options)
+
+
+def file_field(label: str, help_text: str = "") -> forms.FileField:
+    widget = forms.FileInput({"hx-preserve": "true"})
+    return forms.FileField(
+        label=label, help_text=help_text, widget=widget, required=False, allow_empty_file=True
+    )
+
+
+def switch(label: str, help_text: str = "") -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=help_text, required=False)
+
+
+def private_network_switch() -> forms.BooleanField:
+    return switch("Allow a server on my own network", "Also allows plain http there.")
+
+
+def remote_execution_switch() -> forms.BooleanField:
+    return switch(
+        "Send callers' inputs off this computer",
+        "The node decrypts each input and sends it to the server. One on localhost does not need this.",
+    )
+
+
+def typed_text(text: str) -> str:
+    """As it stood in the field: a browser sends each line break as CR LF."""
+    return text.replace("\r\n", "\n")

@@ -1,0 +1,188 @@
+"""An invocation's page, and the owner's three answers to it."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST, require_safe
+
+from autopilot import calls
+from autopilot.access.backend import JSON, Output, readiness_of
+from autopilot.access.contract import BINARY, TEXT, check_upload_size, output_from_file
+from autopilot.crypto import envelopes
+from autopilot.crypto.receipts import verify_receipt
+from autopilot.doors.console import payloads
+from autopilot.doors.console.forms import Cards, Form, code_field, file_field, typed_text
+from autopilot.doors.console.health import trouble_with
+from autopilot.doors.console.pages import download, flashing_errors, is_current, no_news, page, version_of
+from autopilot.errors import BnwError, Conflict, Invalid, NotFound
+from autopilot.invocations import decisions
+from autopilot.invocations.payloads import error_of, unseal_answer, unseal_input
+from autopilot.invocations.reading import find_invocation, queue, with_repeats
+from autopilot.invocations.receipts import receipt_of
+from autopilot.invocations.results import MAX_REASON_LENGTH
+from autopilot.models import Invocation, State, WaitingFor
+from autopilot.people.audit import CONSOLE
+
+_DECISIONS = {"declined": "Declined", "cancelled": "Cancelled", "reported_failure": "Answered"}
+_SUFFIXES = {JSON: "json", TEXT: "txt"}
+
+
+class AnswerForm(Form):
+    answer = Cards(
+        {"typed": ("Type it", ""), "file": ("Upload a file", ""), "failure": ("Report a failure", "")},
+        initial="typed",
+    )
+    text = code_field("Output", rows=8, strip=False)
+    text_type = forms.ChoiceField(
+        label="Send it as", choices=[(TEXT, "Text"), (JSON, "JSON")], required=False
+    )
+    file = file_field("File", "Up to 16 MiB. For more, use `bnw invoke prepare-output`.")
+    file_type = forms.ChoiceField(
+        label="Send it as",
+        choices=[("", "What its name says"), (JSON, "JSON"), (TEXT, "Text"), (BINARY, "A binary file")],
+        required=False,
+    )
+    reason = forms.CharField(
+        help_text="The requester is told this.",
+        widget=forms.Textarea({"rows": 3}),
+        max_length=MAX_REASON_LENGTH,
+        required=False,
+    )
+
+    def output(self) -> Output:
+        given = self.cleaned_data
+        if given["answer"] == "typed":
+            if not given["text"]:
+                raise Invalid("Type the output.")
+            return Output(typed_text(given["text"]).encode(), given["text_type"] or TEXT)
+        if given["file"] is None:
+            raise Invalid("Choose a file.")
+        check_upload_size(given["file"].size)
+        return output_from_file(given["file"].name, given["file"].read(), given["file_type"])
+
+
+@require_safe
+def invocation_page(request: HttpRequest, id: str) -> HttpResponse:
+    invocation = find_invocation(id)
+    version = version_of(invocation.state, invocation.waiting_for, invocation.revision_id)
+    if is_current(request, version):
+        return no_news()
+    revision = invocation.revision
+    shown_before = request.GET.get("revision")
+    context = _request_facts(invocation) | {
+        "version": version,
+        "was_revised": revision and shown_before and shown_before != str(revision.number),
+        "timeline": _timeline(invocation),
+        "next": queue()
+        .filter(waiting_for=WaitingFor.PROVIDER)
+        .exclude(id=invocation.id)
+        .values("id")
+        .first(),
+    }
+    if invocation.is_finished:
+        context |= _outcome(invocation)
+    elif invocation.state == State.WAITING and invocation.capability and revision:
+        context["trouble"] = trouble_with(invocation.capability, readiness_of(revision))
+    return page(request, "console/invocation.html", context)
+
+
+@require_POST
+def run(request: HttpRequest, id: str) -> HttpResponse:
+    invocation = find_invocation(id)
+    with flashing_errors(request):
+        shown = request.POST.get("revision", "")
+        if not (shown.isdecimal() and len(shown) < 10):
+            raise Invalid("Read the request on this page before you run it.")
+        decisions.approve(invocation, by=CONSOLE, revision=int(shown))
+    return redirect("invocation", invocation.id)
+
+
+@require_POST
+def decline(request: HttpRequest, id: str) -> HttpResponse:
+    invocation = find_invocation(id)
+    with flashing_errors(request):
+        decisions.decline(invocation, request.POST.get("reason", ""), by=CONSOLE)
+        if request.POST.get("from") == "queue":
+            messages.success(request, f"Declined {invocation.tool} for {invocation.requester}.")
+            return redirect("queue")
+    return redirect("invocation", invocation.id)
+
+
+@require_POST
+def cancel(request: HttpRequest, id: str) -> HttpResponse:
+    invocation = find_invocation(id)
+    with flashing_errors(request):
+        calls.cancel(invocation, by=CONSOLE)
+    return redirect("invocation", invocation.id)
+
+
+def respond(request: HttpRequest, id: str) -> HttpResponse:
+    invocation, form = find_invocation(id), AnswerForm.of(request)
+    if not form.is_bound and (invocation.provider_id or not invocation.is_pending):
+        return redirect("invocation", invocation.id)
+    if form.is_valid():
+        with form.showing_errors():
+            if form.cleaned_data["answer"] == "failure":
+                decisions.report_failure(invocation, typed_text(form.cleaned_data["reason"]), by=CONSOLE)
+            else:
+                decisions.respond(invocation, form.output(), by=CONSOLE)
+            return redirect("invocation", invocation.id)
+    return page(request, "console/respond.html", _request_facts(invocation) | {"form": form})
+
+
+@require_safe
+def part(request: HttpRequest, id: str, name: str) -> HttpResponse:
+    invocation = find_invocation(id)
+    stem = f"{name}-{invocation.id[:8]}"
+    if name == "receipt":
+        receipt = receipt_of(invocation, with_payloads=request.GET.get("payloads") != "no")
+        return download(json.dumps(receipt, indent=2).encode(), f"{stem}.json")
+    if invocation.purged:
+        raise Conflict("This call's input and output were purged.")
+    if name == "input":
+        return download(unseal_input(invocation).data, f"{stem}.json")
+    if name != "output" or invocation.state != State.COMPLETED:
+        raise NotFound("This call has no such part.")
+    return download(unseal_answer(invocation).data, f"{stem}.{_SUFFIXES.get(invocation.media_type, 'bin')}")
+
+
+def _request_facts(invocation: Invocation) -> dict[str, Any]:
+    texts = {"input": payloads.input_text(invocation), "sent": payloads.request_text(invocation)}
+    repeats = vars(with_repeats(Invocation.objects.only("id")).get(id=invocation.id))["repeats"]
+    return {
+        "invocation": invocation,
+        "repeats": repeats if invocation.is_pending else None,
+        **{name: text and payloads.excerpt(text) for name, text in texts.items()},
+    }
+
+
+def _outcome(invocation: Invocation) -> dict[str, Any]:
+    text = payloads.output_text(invocation)
+    outcome: dict[str, Any] = {
+        "output": None if text is None else payloads.excerpt(text),
+        "error": error_of(invocation),
+        "by_hand": envelopes.peek(invocation.result, "result").get("by_hand"),
+    }
+    try:
+        outcome["chain"] = verify_receipt(receipt_of(invocation, with_payloads=False))
+    except BnwError as error:
+        outcome["no_receipt"] = error.message
+    return outcome
+
+
+def _timeline(invocation: Invocation) -> list[tuple[datetime, str]]:
+    decision = _DECISIONS.get(invocation.error_code, "Approved")
+    if invocation.state == State.COMPLETED and not invocation.started_at:
+        decision = "Answered"
+    events = [
+        (invocation.created_at, f"Asked by {invocation.requester}"),
+        (invocation.decided_at, f"{decision} by {invocation.decided_by}"),
+        (invocation.started_at, "Started" if invocation.approved_revision else "Started by the autopilot"),
+        (invocation.finished_at, f"{invocation.get_state_display()}, and signed"),
+    ]
+    return [(moment, words) for moment, words in events if moment]

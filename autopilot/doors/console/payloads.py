@@ -1,0 +1,60 @@
+"""An invocation's input, request and output, as text for a page."""
+
+import io
+import json
+from dataclasses import dataclass
+
+from autopilot.access.backend import JSON
+from autopilot.access.contract import TEXT
+from autopilot.doors.console.markup import has_hidden
+from autopilot.invocations.payloads import input_of, output_of
+from autopilot.invocations.presenting import request_preview
+from autopilot.models import Invocation, State
+
+MOST_SHOWN = 100_000  # Characters.
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A page says when it leaves something out: nobody should approve an unseen part unawares."""
+
+    text: str
+    is_cut: bool
+    has_hidden: bool
+
+
+def excerpt(text: str, length: int = MOST_SHOWN) -> Excerpt:
+    return Excerpt(text[:length], len(text) > length, has_hidden(text[:length]))
+
+
+def indented(value: object) -> str:
+    """Stops soon after the most that a page shows: indenting can make deep JSON a hundred times larger."""
+    text = io.StringIO()
+    for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(value):
+        text.write(piece)
+        if text.tell() > MOST_SHOWN:
+            break
+    return text.getvalue()
+
+
+def input_text(invocation: Invocation) -> str | None:
+    return None if invocation.purged else indented(input_of(invocation))
+
+
+def request_text(invocation: Invocation) -> str | None:
+    preview = request_preview(invocation)
+    if preview is None:
+        return None
+    lines = [
+        f"{preview.method} {preview.url}",
+        *(f"{name}: {text}" for name, text in preview.headers.items()),
+    ]
+    return "\n".join([*lines, "", preview.body] if preview.body else lines)
+
+
+def output_text(invocation: Invocation) -> str | None:
+    """None for a file."""
+    if invocation.state != State.COMPLETED or invocation.purged or invocation.media_type not in (JSON, TEXT):
+        return None
+    output = output_of(invocation)
+    return indented(output) if invocation.media_type == JSON else str(output)

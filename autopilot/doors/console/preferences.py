@@ -1,0 +1,117 @@
+"""The settings of the whole node: notifications, its name, and how long payloads are kept."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from autopilot.doors.console.forms import Form, private_network_switch, secret_field, text_field
+from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
+from autopilot.errors import Conflict
+from autopilot.invocations import notifications, retention
+from autopilot.people.audit import CONSOLE
+from autopilot.people.node import node_card, rename_node
+from autopilot.text import plural
+
+
+class WebhookForm(Form):
+    url = secret_field(
+        "Webhook address",
+        "A Slack-style webhook or an ntfy topic. Only its host is shown again.",
+        required=True,
+    )
+    format = forms.ChoiceField(
+        choices=[("", "By the host's name"), ("json", "JSON, as Slack takes it"), ("ntfy", "ntfy")],
+        required=False,
+    )
+    allow_private_network = private_network_switch()
+
+
+class NameForm(Form):
+    name = text_field("Name", "What contacts see on this node's card.", required=True)
+
+
+class RetentionForm(Form):
+    days = forms.IntegerField(
+        label="Days to keep contents",
+        help_text="Inputs and outputs. Signed records always stay.",
+        min_value=0,
+        max_value=retention.MAX_RETENTION_DAYS,
+        required=False,
+        widget=forms.NumberInput({"placeholder": "For ever"}),
+    )
+
+
+@require_safe
+def settings_page(request: HttpRequest) -> HttpResponse:
+    return _page(request)
+
+
+@require_POST
+def set_webhook(request: HttpRequest) -> HttpResponse:
+    form = WebhookForm.of(request)
+    if form.is_valid():
+        with form.showing_errors("url"):
+            hook = notifications.set_webhook(by=CONSOLE, **form.cleaned_data)
+            messages.success(request, f"Notifications go to {hook.origin}.")
+            return redirect("settings")
+    return _page(request, webhook_form=form)
+
+
+@require_POST
+def try_webhook(request: HttpRequest) -> HttpResponse:
+    with flashing_errors(request):
+        if (hook := notifications.webhook()) is None:
+            raise Conflict("Notifications are off.")
+        notifications.send_test(hook)
+        messages.success(request, f"{hook.origin} took the test message.")
+    return redirect("settings")
+
+
+@require_POST
+def remove_webhook(request: HttpRequest) -> HttpResponse:
+    notifications.remove_webhook(by=CONSOLE)
+    messages.success(request, "Notifications are off.")
+    return redirect("settings")
+
+
+@require_POST
+def rename(request: HttpRequest) -> HttpResponse:
+    form = NameForm.of(request)
+    if form.is_valid():
+        with form.showing_errors("name"):
+            rename_node(form.cleaned_data["name"], by=CONSOLE)
+            messages.success(request, "Saved the name.")
+            return redirect("settings")
+    return _page(request, name_form=form)
+
+
+@require_POST
+def set_retention(request: HttpRequest) -> HttpResponse:
+    form = RetentionForm.of(request)
+    if not form.is_valid():
+        return _page(request, retention_form=form)
+    days = form.cleaned_data["days"]
+    if days is not None and not is_confirmed(request):
+        question = f"Keep inputs and outputs for {plural(days, 'day')}?"
+        consequences = ["Those of older calls are erased now, and cannot be brought back."]
+        return ask_to_confirm(
+            request, question, consequences, button="Erase older ones", back=reverse("settings")
+        )
+    retention.set_retention(days, by=CONSOLE)
+    messages.success(request, f"Saved. {plural(retention.purge(), 'call')} lost their input and output.")
+    return redirect("settings")
+
+
+def _page(request: HttpRequest, **mistaken: Form) -> HttpResponse:
+    card = node_card()
+    context = {
+        "card": card,
+        "webhook": notifications.webhook(),
+        "webhook_form": WebhookForm(),
+        "name_form": NameForm(initial={"name": card.name}),
+        "retention_form": RetentionForm(initial={"days": retention.retention_days()}),
+    }
+    return page(request, "console/settings.html", context | mistaken)

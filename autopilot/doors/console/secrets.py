@@ -1,0 +1,92 @@
+"""Secrets by name. A value goes in, and never comes back."""
+
+import itertools
+import re
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from autopilot.doors.console.forms import Form, secret_field, text_field
+from autopilot.doors.console.health import health
+from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
+from autopilot.errors import Invalid, NotReady
+from autopilot.people.audit import CONSOLE
+from autopilot.services import secrets
+
+
+def clean_secret_name(form: Form, field: str) -> str:
+    """For `clean_FIELD`. What is no name may be a value in the wrong field, so it is not shown again."""
+    name: str = form.cleaned_data[field]
+    try:
+        secrets.check_secret_name(name or "unset")
+    except Invalid as error:
+        form.show_instead(field, "")
+        raise ValidationError(error.message) from None
+    return name
+
+
+def is_set(name: str) -> bool:
+    try:
+        return not secrets.missing_secrets([name])
+    except NotReady:
+        return False
+
+
+def free_secret_name(service: str) -> str:
+    """One that is not set: a suggested name must never send another API's key to this one."""
+    stem = re.sub(r"\W|^(?=\d)", "_", service.upper(), flags=re.ASCII) + "_SECRET"
+    numbered = (f"{stem}_{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([stem], numbered) if not is_set(name))
+
+
+def store_secret(name: str, value: str, rehearse: Callable[[], object]) -> None:
+    """Before connecting something. A secret in use is replaced only once the rest has been found right."""
+    if name in health().secrets and is_set(name):
+        rehearse()
+    secrets.set_secret(name, value, by=CONSOLE)
+
+
+class SecretForm(Form):
+    name = text_field("Name", example="PETS_API_KEY", required=True)
+    value = secret_field("Value", "It is never shown again.", required=True)
+
+    def clean_name(self) -> str:
+        return clean_secret_name(self, "name")
+
+
+def secret_list(request: HttpRequest) -> HttpResponse:
+    form = SecretForm.of(request, initial={"name": request.GET.get("name", "")})
+    if form.is_valid():
+        with form.showing_errors():
+            secrets.set_secret(by=CONSOLE, **form.cleaned_data)
+            messages.success(request, f"Stored `{form.cleaned_data['name']}`.")
+            return redirect("secrets")
+    users = health().secrets
+    try:
+        stored, missing = secrets.stored_secret_names(), secrets.missing_secrets(users)
+    except NotReady as error:
+        return page(request, "console/secrets.html", {"form": form, "problem": error.message})
+    rows = [
+        {"name": name, "stored": name in stored, "missing": name in missing, "users": users.get(name, [])}
+        for name in sorted({*stored, *users})
+    ]
+    return page(request, "console/secrets.html", {"form": form, "rows": rows})
+
+
+@require_POST
+def remove(request: HttpRequest, name: str) -> HttpResponse:
+    if not is_confirmed(request):
+        users = ", ".join(health().secrets.get(name, []))
+        effect = f"Calls to {users} will wait until it is set again." if users else "No tool uses it."
+        consequences = [effect, "Its value cannot be brought back."]
+        back = reverse("secrets")
+        return ask_to_confirm(request, f"Remove the secret {name}?", consequences, button="Remove", back=back)
+    with flashing_errors(request):
+        secrets.remove_secret(name, by=CONSOLE)
+        messages.success(request, f"Removed `{name}`.")
+    return redirect("secrets")

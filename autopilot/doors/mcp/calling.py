@@ -1,0 +1,105 @@
+"""Calling a tool for an agent, and waiting a bounded time for the outcome."""
+
+import asyncio
+import time
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from django.conf import settings
+from django.utils import timezone
+
+from autopilot.doors.mcp.aliases import Aliases
+from autopilot.doors.mcp.answers import Result, answer_about
+from autopilot.doors.mcp.contacts import remote_node
+from autopilot.doors.mcp.exchange import Exchange, store_given
+from autopilot.doors.mcp.finding import find_tool
+from autopilot.doors.mcp.selection import Selection
+from autopilot.doors.mcp.tools import AgentTool, Remote
+from autopilot.errors import Forbidden, Unavailable
+from autopilot.invocations.reading import find_invocation
+from autopilot.invocations.requests import CallOptions
+from autopilot.invocations.submitting import submit
+from autopilot.invocations.waiting import wait_for_result
+from autopilot.models import Invocation
+from autopilot.peers.outgoing import submit_to
+from autopilot.runtime.threads import in_thread
+
+_SMALL_ANSWER_BYTES = 16 << 10
+
+
+@dataclass(frozen=True)
+class AnswerOptions:
+    """How the agent wants to be answered."""
+
+    deadline: float
+    selection: Selection | None
+
+    @classmethod
+    def of(cls, asked: dict[str, Any]) -> Self:
+        longest = settings.BNW_MCP_WAIT_SECONDS
+        selection = Selection(asked["select"]) if asked.get("select") else None
+        return cls(time.monotonic() + min(asked.get("wait", longest), longest), selection)
+
+
+async def call(
+    exchange: Exchange, name: str, arguments: object, wanted: AnswerOptions, *, only_if_it_reads: bool = False
+) -> Result:
+    asked_at = timezone.now()
+
+    def submit_for(tool: AgentTool) -> tuple[AgentTool, Invocation]:
+        agent = exchange.open_toolbox().agent
+        options = _options_for(tool, only_if_it_reads)
+        tool_input = tool.aliases.restore(arguments)
+        if isinstance(tool.home, Remote):
+            return tool, submit_to(tool.home.node, agent, tool.home.tool, tool_input, options)
+        return tool, submit(agent, tool.home, tool_input, options)
+
+    def submit_if_local() -> tuple[AgentTool, Invocation] | None:
+        tool = exchange.open_toolbox().find(name)
+        return submit_for(tool) if tool else None
+
+    submitted = await in_thread(submit_if_local)  # All of an ordinary call, in one thread hop.
+    if submitted is None:
+        tool = await find_tool(exchange, name)
+        run = remote_node(tool.home.node).deliver if isinstance(tool.home, Remote) else in_thread
+        submitted = await run(partial(submit_for, tool))
+    tool, invocation = submitted
+    return await _outcome(exchange, invocation, wanted, tool.aliases, joined=invocation.created_at < asked_at)
+
+
+async def get_result(exchange: Exchange, invocation_id: str, wanted: AnswerOptions) -> Result:
+    invocation = await in_thread(lambda: find_invocation(invocation_id, exchange.open_toolbox().agent))
+    return await _outcome(exchange, invocation, wanted, None, joined=False)
+
+
+def _options_for(tool: AgentTool, only_if_it_reads: bool) -> CallOptions:
+    if tool.only_reads:
+        return CallOptions()
+    if only_if_it_reads:
+        raise Forbidden(f"{tool.name} is not known to only read. Use call_tool.", code="not_read_only")
+    store_given()
+    return CallOptions(joinable=True)
+
+
+async def _outcome(
+    exchange: Exchange,
+    invocation: Invocation,
+    wanted: AnswerOptions,
+    aliases: Aliases | None,
+    *,
+    joined: bool,
+) -> Result:
+    # The call was accepted, so even with the database out of order the agent must learn its id.
+    with suppress(Unavailable):
+        invocation = await wait_for_result(invocation, wanted.deadline - time.monotonic())
+    if not invocation.is_finished:
+        invocation = copy(invocation)  # The thread that runs it may finish it while we read it.
+    present = partial(answer_about, invocation, selection=wanted.selection, aliases=aliases, joined=joined)
+    is_quick = wanted.selection is None and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
+    answer = present() if is_quick else await asyncio.to_thread(present)
+    if answer.gives_outcome and invocation.joinable:
+        exchange.result = invocation
+    return answer.result

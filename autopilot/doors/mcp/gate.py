@@ -1,0 +1,111 @@
+"""`/mcp` as an ASGI app: who may come in, before the SDK sees a request."""
+
+import asyncio
+from importlib import import_module
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from autopilot.access.contract import MAX_INPUT_BYTES
+from autopilot.doors.mcp.exchange import SCOPE_KEY, Exchange
+from autopilot.doors.mcp.shortcut import plain_call
+from autopilot.doors.mcp.toolbox import was_accepted
+from autopilot.errors import BnwError, Forbidden, TooLarge, Unauthenticated
+from autopilot.runtime.threads import in_thread
+from autopilot.text import size_in_words
+
+PATHS = ("/mcp", "/mcp/")
+MAX_REQUEST_BYTES = 2 * MAX_INPUT_BYTES  # Spacing and escapes make a body longer than its input.
+_REFUSED = -32000  # JSON-RPC leaves this code to the server.
+
+
+class McpDoor:
+    """Answers `/mcp`, and hands every other path to `app`."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._sdk: ASGIApp | None = None
+        self._loading = asyncio.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] not in PATHS:
+            return await self._app(scope, receive, send)
+        request = Request(scope, receive)
+        exchange = scope[SCOPE_KEY] = Exchange(request.headers.get("authorization", ""))
+        try:
+            _check_names(request.headers)
+            # A token that worked before is checked later, in the same thread hop as the work it asks for.
+            if not was_accepted(exchange.token_hash):
+                await in_thread(exchange.open_toolbox)
+            with exchange.in_flight():
+                answer = await self._answer(request, await _body_of(request), exchange)
+                await exchange.confirm_token()
+                if exchange.result and not await request.is_disconnected():
+                    exchange.count_as_given()
+        except ClientDisconnect:
+            return None
+        except BnwError as error:
+            return await _refusal(error)(scope, receive, send)
+        for message in answer:
+            await send(message)
+        return await exchange.store_what_was_given()
+
+    async def _answer(self, request: Request, body: bytes, exchange: Exchange) -> list[Message]:
+        app: ASGIApp
+        if call := plain_call(request, body):
+            app = await call.answer(exchange)
+        else:
+            await exchange.heed_cancellation(body)
+            app = self._sdk or await self._load_sdk()
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+        answer: list[Message] = []
+
+        async def receive() -> Message:
+            return unread.pop() if unread else await asyncio.Future[Message]()
+
+        async def keep(message: Message) -> None:
+            answer.append(message)
+
+        await app(request.scope, receive, keep)
+        return answer
+
+    async def _load_sdk(self) -> ASGIApp:
+        """At an agent's first request and off the loop, so that the start and other callers never wait."""
+        async with self._loading:
+            if self._sdk is None:
+                protocol = await asyncio.to_thread(import_module, "autopilot.doors.mcp.protocol")
+                self._sdk = await protocol.start(MAX_REQUEST_BYTES)
+            return self._sdk
+
+
+def _check_names(headers: Headers) -> None:
+    """Against DNS rebinding: a web page that points its own name at this node's address."""
+    if not _is_ours(headers.get("host", "")):
+        raise Forbidden(
+            "This node does not answer to that host name. Its owner can set BNW_PUBLIC_URL.", code="bad_host"
+        )
+    origin = headers.get("origin")
+    if origin is not None and not _is_ours(origin.partition("://")[2]):
+        raise Forbidden("Pages of other sites may not call this node.", code="bad_origin")
+
+
+def _is_ours(authority: str) -> bool:
+    host, _ = split_domain_port(authority)
+    return bool(host) and validate_host(host, settings.ALLOWED_HOSTS)
+
+
+async def _body_of(request: Request) -> bytes:
+    # The site refuses a body of unstated length, unless it is small.
+    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+        raise TooLarge(f"A request to /mcp can be up to {size_in_words(MAX_REQUEST_BYTES)}.")
+    return await request.body()
+
+
+def _refusal(error: BnwError) -> JSONResponse:
+    headers = {"WWW-Authenticate": 'Bearer realm="bnw"'} if isinstance(error, Unauthenticated) else None
+    details = {"code": _REFUSED, "message": error.message, "data": {"code": error.code}}
+    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": details}, error.http_status, headers)

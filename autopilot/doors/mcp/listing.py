@@ -1,0 +1,44 @@
+"""What `tools/list` shows: native tools while they fit a model's context, and else the way to search."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from autopilot.doors.mcp import meta_tools
+from autopilot.doors.mcp.contacts import Offered
+from autopilot.doors.mcp.toolbox import Toolbox
+from autopilot.doors.mcp.tools import MAX_NATIVE_BYTES, MAX_NATIVE_TOOLS, AgentTool
+from autopilot.models.identities import ToolList
+from autopilot.schemas import compact_json
+
+Definition = dict[str, Any]
+
+
+def tool_list(toolbox: Toolbox, offered: Offered) -> list[Definition]:
+    native = _own_native_tools(toolbox)
+    if native is None:
+        return list(meta_tools.DEFINITIONS.values())
+    # Other nodes' tools get only the room that is left, so they can never push this node's off the list.
+    if len(native) + len(offered.tools) <= MAX_NATIVE_TOOLS:
+        both = native + _definitions(offered.tools)
+        native = both if _fits(both) else native
+    if len(native) < len(toolbox.tools) + len(offered.tools) or not offered.complete:
+        return [*native, *meta_tools.DEFINITIONS.values()]
+    return [*native, meta_tools.DEFINITIONS[meta_tools.GET_RESULT]]
+
+
+def _own_native_tools(toolbox: Toolbox) -> list[Definition] | None:
+    setting = toolbox.agent.tool_list
+    if setting == ToolList.NATIVE:
+        return _definitions(toolbox.tools)
+    if setting == ToolList.SEARCH or len(toolbox.revisions) > MAX_NATIVE_TOOLS:
+        return None
+    native = _definitions(toolbox.tools)
+    return native if _fits(native) else None
+
+
+def _definitions(tools: Sequence[AgentTool]) -> list[Definition]:
+    return [tool.definition for tool in tools if tool.definition and tool.name not in meta_tools.NAMES]
+
+
+def _fits(definitions: list[Definition]) -> bool:
+    return len(compact_json(definitions)) <= MAX_NATIVE_BYTES

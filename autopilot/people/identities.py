@@ -1,0 +1,58 @@
+"""Finding and naming identities, and the keys that this node holds for its own."""
+
+from functools import lru_cache
+
+from django.db.models import QuerySet
+
+from autopilot.crypto.keys import Keys
+from autopilot.crypto.sealing import Payload, seal, unseal
+from autopilot.errors import Conflict, Invalid, NotFound
+from autopilot.lookup import by_id_prefix, check_name, is_name
+from autopilot.models import Identity, Role
+from autopilot.people.node import node_keys
+from autopilot.text import shorten, suggestion
+
+
+def identities(*roles: Role) -> QuerySet[Identity]:
+    """Those with one of the roles, or with any."""
+    return Identity.objects.filter(removed_at=None, role__in=roles or list(Role)).order_by("name")
+
+
+def find_identity(name: str, *roles: Role) -> Identity:
+    """By name, id or unique id prefix. A stranger has no name that counts."""
+    candidates = identities(*roles)
+    named = candidates.exclude(role=Role.STRANGER)
+    by_name = named.filter(name__iexact=name).first() if is_name(name) else None
+    by_id = by_id_prefix(candidates, name, "identity")
+    # A contact may have named itself, and with another's id.
+    if by_name and by_id and by_name != by_id and name != by_id.id:
+        raise Invalid(
+            f"{name} is the name of {by_name.id} and the start of {by_id.id}. Give the whole id.",
+            code="ambiguous",
+        )
+    if found := by_id or by_name:
+        return found
+    noun = " or ".join(roles) or "agent, contact, device or requester"
+    nearest = suggestion(name, named.values_list("name", flat=True))
+    raise NotFound(f"There is no {noun} {shorten(name, 64)}.{nearest}")
+
+
+def check_name_is_free(name: str, *, for_id: str = "") -> None:
+    """Call inside `write()`. Agents, contacts and devices share one set of names."""
+    check_name(name)
+    if other := identities().exclude(role=Role.STRANGER).exclude(id=for_id).filter(name__iexact=name).first():
+        raise Conflict(f"The name {name} is taken by the {other.role} {other.id[:8]}.", code="name_taken")
+
+
+def seal_keys(keys: Keys) -> bytes:
+    return seal(Payload(keys.dump()), [node_keys().public], f"keys/{keys.id}")
+
+
+def keys_of(identity: Identity) -> Keys:
+    """The private keys of the owner or of an agent."""
+    return node_keys() if identity.is_owner else _unseal_keys(identity.id, bytes(identity.sealed_keys))
+
+
+@lru_cache(maxsize=256)
+def _unseal_keys(identity_id: str, sealed: bytes) -> Keys:
+    return Keys.load(unseal(sealed, node_keys(), f"keys/{identity_id}").data)

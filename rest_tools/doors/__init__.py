@@ -1,0 +1,1 @@
+"""The commands, routes and pages for REST APIs."""

@@ -1,0 +1,37 @@
+"""What the routes answer, for the API's OpenAPI document."""
+
+from autopilot.doors.api.shapes import FLAG, LETTER, POLICY, TEXT, list_of, maybe, one_of, shape
+from rwx.verdict import MARKERS
+
+_LABELLED = {
+    "operation": TEXT,
+    "operation_id": maybe(TEXT),
+    "letter": LETTER,
+    "marker": one_of(list(MARKERS)),
+    "confirmed": FLAG,
+}
+_STATUS = one_of(["unchanged", "changed", "gone"])
+
+DOCUMENT = shape(
+    hash=TEXT,
+    title=TEXT,
+    servers=list_of(TEXT),
+    security_schemes=list_of(shape(name=TEXT, type=TEXT, flows=list_of(TEXT))),
+    operations=list_of(
+        shape(**_LABELLED, changes_data=FLAG, agent_sized=FLAG, shareable=FLAG, reason=maybe(TEXT))
+    ),
+    shared_tools=list_of(shape(api=TEXT, tool=TEXT, status=_STATUS, changes=list_of(TEXT))),
+)
+SHARED = shape(
+    name=TEXT,
+    capabilities=list_of(shape(id=maybe(TEXT), operation=TEXT, tool=TEXT, status=TEXT)),
+    skipped=list_of(shape(operation=TEXT, reason=TEXT)),
+    needs=list_of(TEXT),
+)
+OVERVIEW = shape(
+    apis=list_of(shape(name=TEXT, document=TEXT, server=TEXT, auth=TEXT, capabilities=list_of(POLICY))),
+    documents=list_of(shape(hash=TEXT, title=TEXT, version=TEXT)),
+)
+REMOVED = shape(removed=list_of(shape(id=TEXT, tool=TEXT)))
+LABELS = shape(operations=list_of(shape(**_LABELLED, tool=maybe(TEXT), reason=TEXT)))
+SIGN_IN = shape(api=TEXT, signed_in=FLAG, scopes=list_of(TEXT), url=maybe(TEXT))

@@ -1,0 +1,72 @@
+"""`bnw rest list`, `call` and `remove`."""
+
+from argparse import Namespace
+from typing import Any
+
+from autopilot.access.capabilities import find_capability
+from autopilot.doors.cli import Printout, action, argument, pretty, read_input, table
+from autopilot.errors import NotFound
+from autopilot.people.audit import COMMAND_LINE
+from autopilot.text import plural
+from rest_tools.apis import call_directly, find_tools, overview, remove_document, remove_tools
+from rest_tools.documents.store import find_document, looks_like_hash
+
+
+class ApiActions:
+    @action(name="list")
+    def list_(self, options: Namespace) -> Printout:
+        """Show the connected APIs with their tools, and the imported documents."""
+        data = overview()
+        sections = [_api(api) for api in data["apis"]] or ["No API is connected."]
+        if data["documents"]:
+            cells = [(each["hash"][:12], each["title"], each["version"]) for each in data["documents"]]
+            sections.append(table(["Document", "Title", "Version"], cells))
+        problems = {tool["problem"]: None for api in data["apis"] for tool in api["capabilities"]}
+        hint = (
+            "\n".join(filter(None, problems))
+            if data["documents"]
+            else "Next: bnw rest import FILE_OR_ADDRESS"
+        )
+        return Printout(data, "\n\n".join(sections), hint)
+
+    @action(
+        argument("capability", metavar="TOOL", help="its name, id or a unique prefix of its id"),
+        argument("file", nargs="?", metavar="FILE", help="the input as JSON, or - for standard input"),
+    )
+    def call(self, options: Namespace) -> Printout:
+        """Try a tool: a real call to the API, with no invocation and no approval."""
+        output = call_directly(find_capability(options.capability), read_input(options.file), by=COMMAND_LINE)
+        return Printout(output, pretty(output))
+
+    @action(argument("target", metavar="API|TOOL|HASH"))
+    def remove(self, options: Namespace) -> Printout:
+        """Disconnect an API, remove one tool, or forget a document that no tool uses."""
+        try:
+            capabilities = find_tools(options.target)
+        except NotFound:
+            if not looks_like_hash(options.target):
+                raise
+            stored = find_document(options.target)
+            remove_document(stored, by=COMMAND_LINE)
+            return Printout({"removed": [], "document": stored.hash}, f"Removed the document {stored}.")
+        remove_tools(capabilities, by=COMMAND_LINE)
+        removed = [{"id": each.id, "tool": each.tool} for each in capabilities]
+        return Printout({"removed": removed}, f"Removed {plural(len(removed), 'tool')}.")
+
+
+def _api(api: dict[str, Any]) -> str:
+    cells = [
+        (
+            tool["id"][:8],
+            tool["letter"],
+            tool["effective_mode"],
+            tool["access"],
+            "ready" if tool["ready"] else f"needs {tool['needs'].replace('_', '-')}",
+            tool["tool"],
+            "  ".join([tool["operation"], *(f"{name}={value}" for name, value in tool["fixed"].items())]),
+        )
+        for tool in api["capabilities"]
+    ]
+    places = sorted({f"{tool['server']} (authentication: {tool['auth']})" for tool in api["capabilities"]})
+    headers = ["Id", "Letter", "Mode", "Access", "State", "Tool", "Operation"]
+    return f"{api['name']}: {' and '.join(places)}\n{table(headers, cells)}"

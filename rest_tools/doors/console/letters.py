@@ -1,0 +1,59 @@
+"""Reviewing an API's letters, the doubtful ones first."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from autopilot.doors.console.pages import flashing_errors, page
+from autopilot.doors.console.selection import find_service, tools_of
+from autopilot.doors.console.services import service_context
+from autopilot.errors import Invalid
+from autopilot.people.audit import CONSOLE
+from autopilot.text import plural
+from rest_tools.labels import Labelled, labels_for, set_letters
+from rwx.verdict import LETTERS
+
+PAGE_SIZE = 25
+
+
+def review(request: HttpRequest, name: str) -> HttpResponse:
+    service = find_service(name)
+    if request.method == "POST":
+        with flashing_errors(request):
+            _save(request, name)
+        return redirect(request.get_full_path())
+    everything = sorted(labels_for(name), key=_urgency)
+    words = request.GET.get("search", "").lower().split()
+    rows = [row for row in everything if all(word in f"{row.tool} {row.operation}".lower() for word in words)]
+    sheet = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    summaries = {tool.tool: tool.revision.summary for tool in tools_of(service)}
+    context = {
+        "sheet": sheet,
+        "rows": [(row, summaries.get(row.tool or "")) for row in sheet],
+        "letters": LETTERS,
+        "doubtful": sum(row.label.marker != "settled" and not row.label.confirmed for row in everything),
+        "total": len(everything),
+    }
+    return page(request, "rest/letters.html", service_context(service) | context)
+
+
+def _urgency(row: Labelled) -> str:
+    """Keeps the order, but for putting first the doubtful reads, which would otherwise run unasked."""
+    return row.label.letter if row.label.marker == "loose" and not row.label.confirmed else "z"
+
+
+def _save(request: HttpRequest, name: str) -> None:
+    """No letter is chosen at first, so only those that the owner has picked count as checked."""
+    picked = {
+        field.removeprefix("letter-"): request.POST.get(field)
+        for field in request.POST
+        if field.startswith("letter-")
+    }
+    if not picked:
+        raise Invalid("Pick a letter for each operation that you have checked.")
+    rows = set_letters(name, picked, by=CONSOLE)
+    messages.success(request, f"Saved {plural(len(rows), 'letter')}.")
+    for row in rows:
+        if row.stopped:
+            messages.error(request, row.stopped)

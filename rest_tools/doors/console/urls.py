@@ -1,0 +1,15 @@
+from django.urls import path
+
+from rest_tools.doors.console import connecting, importing, letters, sign_in, versions
+
+urlpatterns = [
+    path("provide/rest/", importing.choose_document, name="rest-document"),
+    path("provide/rest/<slug:hash>/", importing.choose_operations, name="rest-operations"),
+    path("provide/rest/<slug:hash>/connect/", connecting.connect, name="rest-connect"),
+    path("apis/<slug:name>/letters/", letters.review, name="rest-letters"),
+    path("apis/<slug:name>/document/", versions.versions, name="rest-versions"),
+    path("apis/<slug:name>/document/fetch/", versions.fetch_again, name="rest-fetch"),
+    path("apis/<slug:name>/document/<slug:hash>/", versions.move, name="rest-move"),
+    path("apis/<slug:name>/sign-in/", sign_in.sign_in, name="rest-sign-in"),
+    path("oauth/callback", sign_in.callback, name="rest-callback"),
+]
