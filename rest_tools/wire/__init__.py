@@ -7,9 +7,11 @@ from rest_tools.wire.errors import NotShareable
 from rest_tools.wire.fingerprints import fingerprint
 from rest_tools.wire.names import tool_names
 from rest_tools.wire.schema import MAX_SCHEMA_BYTES
+from rest_tools.wire.slashes import SLASHES
 
 __all__ = [
     "MAX_SCHEMA_BYTES",
+    "SLASHES",
     "Binding",
     "CompiledOperation",
     "NotShareable",

@@ -19,6 +19,8 @@ class Binding:
     """Values as typed, by a parameter's name or by `location.name`. Names that it lacks are ignored."""
     credential_parameters: frozenset[tuple[str, str]] = frozenset()
     """The (location, name) of each credential and fixed header that the sender adds."""
+    slashes: Mapping[str, str] = field(default_factory=dict)
+    """One of SLASHES, by a path parameter's name. Names that it lacks are ignored."""
 
     def is_added_by_sender(self, location: str, name: str) -> bool:
         fold = headers.canonical if location == "header" else str

@@ -7,18 +7,19 @@ from typing import Any, cast
 from urllib.parse import parse_qsl, urlsplit
 
 from autopilot.errors import InputRefused
-from autopilot.schemas import InputValidator
+from autopilot.schemas import InputValidator, field_name
 from rest_tools.wire import media
 from rest_tools.wire.binding import Binding, bad_fixed_value, fixed_value
 from rest_tools.wire.bodies import BodyWriter, body_of
-from rest_tools.wire.errors import NotShareable, refusing
+from rest_tools.wire.errors import NotShareable, Unsendable, refusing
 from rest_tools.wire.headers import accept_for, header_value
 from rest_tools.wire.parameters import Slot, slots_of
+from rest_tools.wire.path_values import PathValues
 from rest_tools.wire.query import check_names, query_pairs, whole_query
 from rest_tools.wire.schema import Field, input_schema
 from rest_tools.wire.styles import Pair
 from rest_tools.wire.taken_names import METHOD_OVERRIDES, TakenNames
-from rest_tools.wire.urls import PathTemplate, path_value
+from rest_tools.wire.urls import PathTemplate
 from rwx.openapi import Body, Document, DocumentError, Operation
 
 _NO_BINDING = Binding()
@@ -64,6 +65,8 @@ class CompiledOperation:
     """JSON Schema 2020-12. It shares parts with those of other operations: copy it to change it."""
     fixed: dict[str, str]
     """The entries of the binding's `fixed` that apply to this operation."""
+    slashes: dict[str, str]
+    """Likewise, of its `slashes`."""
 
     def __init__(self, document: Document, operation: Operation, binding: Binding) -> None:
         self._document = document
@@ -79,7 +82,16 @@ class CompiledOperation:
 
         body = body_of(document, operation)
         slots = slots_of(operation, self._template, binding, has_body=body is not None)
+        self.slashes = {}
+        self._path_values = PathValues(document, operation, self._template, self._chosen_slashes(slots))
         self._slots = [slot for slot in slots if not self._settle(slot)]
+        if self._settled.path:
+            try:
+                self._check_path(
+                    self._settled, [slot for slot in slots if slot.placeholder in self._settled.path]
+                )
+            except InputRefused as refusal:
+                raise bad_fixed_value(refusal.message) from None
         if body is not None and document.openapi < (3, 0) and binding.fixed:
             body = self._settle_form_parameters(body)
         self._body = None if body is None else BodyWriter(document, body)
@@ -105,6 +117,7 @@ class CompiledOperation:
             content_type, body = self._body.write(values["body"], settled)
             draft.headers.append(("Content-Type", content_type))
         url = self._template.url(server, draft.path, draft.query)
+        self._check_path(draft, self._slots)
         return WireRequest(self._method, url, tuple(draft.headers), body)
 
     @cached_property
@@ -132,7 +145,7 @@ class CompiledOperation:
         parameter = slot.parameter
         with refusing(slot.name):
             if slot.placeholder is not None:
-                draft.path[slot.placeholder] = path_value(parameter, value)
+                draft.path[slot.placeholder] = self._path_values.write(slot.placeholder, parameter, value)
             elif parameter.location == "header":
                 if value is not None or parameter.required:
                     draft.headers.append((parameter.name, header_value(parameter, value)))
@@ -142,6 +155,21 @@ class CompiledOperation:
                 draft.query += pairs
             else:
                 draft.query += whole_query(self._document, slot.name, parameter, value, settled)
+
+    def _check_path(self, draft: _Draft, slots: list[Slot]) -> None:
+        try:
+            self._path_values.check(draft.path)
+        except Unsendable as fault:
+            names = " and ".join(field_name([slot.name]) for slot in slots if slot.placeholder)
+            raise InputRefused(f"The input's {names} {fault}.") from None
+
+    def _chosen_slashes(self, slots: list[Slot]) -> dict[str, str]:
+        chosen = {}
+        for slot in slots:
+            for key in (slot.parameter.name, f"path.{slot.parameter.name}"):
+                if slot.placeholder and key in self._binding.slashes:
+                    chosen[slot.placeholder] = self.slashes[key] = self._binding.slashes[key]
+        return chosen
 
     def _typed(self, location: str, name: str) -> str | None:
         keys = self._binding.fixed_names(location, name)

@@ -62,7 +62,7 @@ class Routes:
                 if segment in node.literal:
                     below.append(node.literal[segment])
                 for pieces, child in node.templated.items():
-                    if pieces == _ANY or _fits(pieces, segment):
+                    if pieces == _ANY or fits(pieces, segment):
                         below.append(child)
             if not below:
                 return []
@@ -82,7 +82,7 @@ def best_of(routes: Iterable[Route]) -> tuple[Route, bool]:
     return best, sum(route.specificity >= best.specificity for route in rivals) > 1
 
 
-def _fits(pieces: Pieces, segment: str) -> bool:
+def fits(pieces: Pieces, segment: str) -> bool:
     """Each variable takes at least one character. Taking the fewest never needs backtracking."""
     first, *middle, last = pieces
     if not (segment.startswith(first) and segment.endswith(last)):

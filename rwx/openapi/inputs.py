@@ -51,6 +51,10 @@ def schema_of(source: dict[str, Any]) -> Any:
     return {field: source[field] for field in _SCHEMA_FIELDS if field in source}
 
 
+def is_multi_segment(source: dict[str, Any]) -> bool:
+    return flag(source.get("x-multi-segment")) or flag(source.get("x-ms-skip-url-encoding"))
+
+
 def read_parameter(source: dict[str, Any], references: References) -> Parameter:
     location = location_of(source)
     style = text(source.get("style")) or DEFAULT_STYLES[location]
@@ -65,6 +69,7 @@ def read_parameter(source: dict[str, Any], references: References) -> Parameter:
         description=text(source.get("description")),
         allow_reserved=flag(source.get("allowReserved")),
         content=content,
+        multi_segment=is_multi_segment(source),
     )
 
 

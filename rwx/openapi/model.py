@@ -47,6 +47,7 @@ class Parameter:
     description: str = ""
     allow_reserved: bool = False
     content: Content | None = None  # where given, it takes the place of style and explode
+    multi_segment: bool = False  # an extension says that this path value is sent with its slashes
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 from rwx.openapi.errors import DocumentError
 from rwx.openapi.fields import flag, mapping, text
-from rwx.openapi.inputs import DEFAULT_STYLES, location_of, schema_of
+from rwx.openapi.inputs import DEFAULT_STYLES, is_multi_segment, location_of, schema_of
 from rwx.openapi.model import Body, Content, Encoding, Parameter
 
 _DELIMITED = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
@@ -45,6 +45,7 @@ def _parameter(source: dict[str, Any]) -> Parameter:
         explode=explode,
         schema=schema_of(source),
         description=text(source.get("description")),
+        multi_segment=is_multi_segment(source),
     )
 
 

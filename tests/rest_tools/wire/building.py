@@ -37,9 +37,11 @@ def document(*parameters, path="/notes", method="post", version="3.0.3", schemas
     )
 
 
-def tool(*parameters, fixed=None, credentials=(), **options):
+def tool(*parameters, fixed=None, credentials=(), slashes=None, **options):
     read = document(*parameters, **options)
-    return compile_operation(read, read.operations[0], Binding(fixed or {}, frozenset(credentials)))
+    return compile_operation(
+        read, read.operations[0], Binding(fixed or {}, frozenset(credentials), slashes or {})
+    )
 
 
 def target(compiled, value):

@@ -32,7 +32,7 @@ def test_a_fixed_value_is_held_to_the_same_rules():
     limited = parameter("p", schema=INTEGER | {"maximum": 5})
     assert why_not(limited, fixed={"p": "6"}) == "the fixed value of p must be at most 5 (maximum)"
     assert "type integer" in why_not(limited, fixed={"p": "many"})
-    assert "cannot be" in why_not(path="/{p}", fixed={"p": ".."})
+    assert "as a segment" in why_not(path="/{p}", fixed={"p": ".."})
     assert "control" in why_not(parameter("P", "header"), fixed={"p": "a\nb"})
 
 

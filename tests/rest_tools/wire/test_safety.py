@@ -40,7 +40,7 @@ def test_input_that_breaks_the_contract_is_refused(value, message):
 
 @pytest.mark.parametrize(
     ("value", "segment"),
-    [("../a", "..%2Fa"), ("a?b#c", "a%3Fb%23c"), ("%2e%2e", "%252e%252e"), ("\\a;b:c", "%5Ca%3Bb%3Ac")],
+    [("a../b", "a..%2Fb"), ("a?b#c", "a%3Fb%23c"), ("%2e%41", "%252e%2541"), ("\\a;b:c", "%5Ca%3Bb%3Ac")],
 )
 def test_a_path_value_is_one_segment(value, segment):
     compiled = tool(parameter("id", "path", allowReserved=True), path="/{id}/tags")
