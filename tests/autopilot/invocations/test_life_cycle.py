@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from celery import Celery
 from django.db import connections
+from redis import Redis
 
 from autopilot.crypto import envelopes
 from autopilot.crypto.cards import read_card
@@ -143,9 +144,12 @@ def test_a_message_delivered_many_times_runs_once(shared_nodes, upstream):
     manual = agent.submit(share_shop(node, upstream, "--access", "account").pay, payment(9))
     upstream.hold()
     invocation = agent.submit(shop.pay, payment())
+    queue = f"bnw:{node.bnw('node', 'id')['id']}"
     with Celery(broker=node.redis.url, set_as_current=False, fixups=[]) as app:
         for name in [invocation["id"], manual["id"], "0" * 32] * 5:
-            app.send_task("bnw.run_invocation", [name], queue="bnw")
+            app.send_task("bnw.run_invocation", [name], queue=queue)
+    with Redis(port=node.redis.port) as redis:
+        eventually(lambda: not redis.llen(queue))  # The worker has taken them, with the call still open.
     time.sleep(0.3)
     upstream.release()
 
