@@ -73,6 +73,10 @@ class Occupant:
     database: str
     environment: list[str]  # Names only: commands must know which secrets the node has there.
 
+    @property
+    def whereabouts(self) -> str:
+        return ", ".join(filter(None, [f"process {self.pid}", self.url]))
+
 
 @contextmanager
 def occupy_home(role: str, url: str = "", *, not_beside: Collection[str] = ()) -> Iterator[None]:
@@ -136,12 +140,11 @@ def _remove_note(lock: Path) -> None:
 
 
 def _taken_by(other: Occupant, newcomer: str) -> Conflict:
-    where = ", ".join(filter(None, [f"process {other.pid}", other.url]))
     if other.role == RESTORE:
         remedy = "Wait until it has finished."
     else:
         remedy = "Stop it first." if newcomer == RESTORE else "Stop it, or set another BNW_HOME."
     return Conflict(
-        f"A {other.role} is already running on {home_path()} ({where}). {remedy}",
+        f"A {other.role} is already running on {home_path()} ({other.whereabouts}). {remedy}",
         code="already_running",
     )

@@ -1,39 +1,49 @@
 """Making a home ready for use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock
 
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.errors import Unavailable
 from autopilot.home import KEYS_FILE, RESTORING_FILE, create_home, home_path, running_node, write_private
+from autopilot.migrating import migrate_if_behind
 from autopilot.models import Identity, Role
 from autopilot.people.node import identity_from, node_keys, owner_token
 from autopilot.people.tokens import hash_token
-from autopilot.store import database_errors, sole_writer, write
+from autopilot.store import database_errors, write
 
 
 def open_node() -> None:
     """Create or upgrade the home, its database and its keys. Safe to call from many processes at once."""
+    check_home()
+    set_up_node()
+
+
+def check_home() -> None:
     if home_path(RESTORING_FILE).exists():
         raise Unavailable(
             "A restore of this node has not finished. If it was interrupted, run `bnw node restore` again.",
             code="restore_unfinished",
         )
     _check_database_is_the_nodes()
-    set_up_node()
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """Meanwhile no other process opens this home, and no node or worker starts on it."""
+    create_home()
+    with database_errors(), FileLock(home_path("setup.lock")):
+        yield
 
 
 def set_up_node() -> None:
-    create_home()
-    with database_errors(), FileLock(home_path("setup.lock")):
-        _migrate()
+    with setting_up():
+        migrate_if_behind()
         owner_id = Identity.objects.filter(role=Role.OWNER).values_list("id", flat=True).first()
         if owner_id is None:
             _create_owner()
@@ -43,13 +53,6 @@ def set_up_node() -> None:
                 "Copy that file from the node's own home or from its backup.",
                 code="wrong_keys",
             )
-
-
-def check_migrations_are_known(
-    applied: Iterable[tuple[str, str]], loader: MigrationLoader, what: str
-) -> None:
-    if any(migration not in loader.graph.nodes for migration in applied):
-        raise Unavailable(f"{what} was written by a newer BNW than this one. Upgrade first.", code="too_new")
 
 
 def _check_database_is_the_nodes() -> None:
@@ -67,14 +70,6 @@ def _check_database_is_the_nodes() -> None:
             "BNW_DATABASE_URL. If its database is lost, use `bnw node restore`, or another BNW_HOME.",
             code="wrong_database",
         )
-
-
-def _migrate() -> None:
-    executor = MigrationExecutor(connection)
-    check_migrations_are_known(executor.loader.applied_migrations, executor.loader, "The database")
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        with sole_writer():
-            call_command("migrate", verbosity=0, skip_checks=True)
 
 
 def _create_owner() -> None:

@@ -16,7 +16,6 @@ from typing import Any, BinaryIO
 
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
@@ -24,6 +23,7 @@ from autopilot import home, startup
 from autopilot.errors import Invalid
 from autopilot.home import KEYS_FILE, RESTORING_FILE, SECRETS_FILE, home_path, write_private
 from autopilot.invocations.restoring import settle_restore, used_keys
+from autopilot.migrating import check_nothing_runs, is_behind
 from autopilot.people import node
 from bnwsite.backups.databases import database
 
@@ -65,6 +65,8 @@ def restore_backup(source: str, *, by: str) -> Restored:
         unpacked = Path(scratch)
         manifest = _unpack(source, unpacked)
         database().check_is_unused()
+        if manifest["is_behind"]:
+            check_nothing_runs()  # Migrating would refuse too, but only once the database is replaced.
         used = _keys_used_so_far()
         replaced = _set_aside()
         database().replace_with(unpacked / _DATABASE)
@@ -117,8 +119,7 @@ def _checked(manifest: Any) -> dict[str, Any]:
                     "Set BNW_DATABASE_URL as it was.",
                     code="bad_backup",
                 )
-            startup.check_migrations_are_known(map(tuple, applied), MigrationLoader(None), "The backup")
-            return dict(manifest)
+            return {**manifest, "is_behind": is_behind(map(tuple, applied), "The backup")}
     raise ValueError("not a manifest")
 
 
