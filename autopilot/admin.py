@@ -1,5 +1,6 @@
 """Django's admin, for looking only: a change there would go round the signatures and the audit trail."""
 
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -11,6 +12,8 @@ from django.template.response import TemplateResponse
 
 from autopilot.doors.console.markup import spell_out_hidden
 from autopilot.models import AuditEntry, Capability, Grant, Identity, Invocation, Revision, Service
+from autopilot.models.sign_ins import SignIn
+from autopilot.services.credentials import without_plain_keys
 
 
 class RecordsSite(admin.AdminSite):
@@ -79,7 +82,11 @@ class ReadOnly(admin.ModelAdmin):  # type: ignore[type-arg]
 @admin.register(Service, site=site)
 class ServiceAdmin(ReadOnly):
     list_display = ("name", "kind", "created_at")
-    fields = (*list_display, "settings")
+    fields = (*list_display, "shown_settings")
+
+    @admin.display(description="Settings")
+    def shown_settings(self, service: Service) -> str:
+        return json.dumps(without_plain_keys(service.settings), ensure_ascii=False)
 
 
 @admin.register(Capability, site=site)
@@ -104,13 +111,17 @@ class RevisionAdmin(ReadOnly):
     list_display = ("capability", "number", "letter", "marker", "confirmed", "created_at")
     list_select_related = ("capability",)
     search_fields = ("capability__tool",)
-    fields = ("id", *list_display, "summary", "letter_reason", "config", "descriptor", "input_schema")
+    fields = ("id", *list_display, "summary", "letter_reason", "shown_config", "descriptor", "input_schema")
     large = ("descriptor", "input_schema")
+
+    @admin.display(description="Config")
+    def shown_config(self, revision: Revision) -> str:
+        return json.dumps(without_plain_keys(revision.config), ensure_ascii=False)
 
 
 @admin.register(Grant, site=site)
 class GrantAdmin(ReadOnly):
-    list_display = ("capability", "holder", "by_hand", "ask", "barred", "expires_at")
+    list_display = ("capability", "holder", "by_hand", "ask", "expires_at")
     list_select_related = ("capability", "holder")
     fields = (*list_display, "granted_at", "envelope", "revocation")
 
@@ -147,3 +158,10 @@ class InvocationAdmin(ReadOnly):
 class AuditEntryAdmin(ReadOnly):
     list_display = ("at", "actor", "action", "subject")
     fields = (*list_display, "detail")
+
+
+@admin.register(SignIn, site=site)
+class SignInAdmin(ReadOnly):
+    list_display = ("service", "expires_at", "refreshable", "refusal")
+    list_select_related = ("service",)
+    fields = (*list_display, "scopes")

@@ -7,21 +7,32 @@ from autopilot.errors import Conflict, Forbidden, NotFound
 from autopilot.home import running_node
 from autopilot.invocations import decisions
 from autopilot.invocations.admission import reconsider
+from autopilot.invocations.delivery import store_deliveries
 from autopilot.invocations.reading import reload
 from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.running import run
 from autopilot.invocations.submitting import submit
 from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
-from autopilot.peers.contacts import NODE_ROLES
 from autopilot.peers.outgoing import cancel_there, fetch_result, submit_to
-from autopilot.people.identities import find_identity
+from autopilot.people.actors import Actor
+from autopilot.people.identities import NODE_ROLES, find_identity
 
 DEFAULT_PATIENCE_SECONDS = 90
 
 
 def call(
-    requester: Identity, tool: str, tool_input: object, options: CallOptions, *, node: str | None = None
+    requester: Identity,
+    tool: str | Capability,
+    tool_input: object,
+    options: CallOptions,
+    *,
+    node: str | None = None,
 ) -> Invocation:
+    """The one way in for the owner and agents. `node` names the contact or device whose tool it is."""
+    if options.joinable:
+        store_deliveries()
+    if isinstance(tool, Capability):
+        return submit(requester, tool, tool_input, options)
     if not node:
         return submit(requester, _capability(tool, requester, options), tool_input, options)
     if not (requester.is_owner or requester.may_use_contacts):
@@ -29,7 +40,7 @@ def call(
     return submit_to(find_identity(node, *NODE_ROLES), requester, tool, tool_input, options)
 
 
-def cancel(invocation: Invocation, *, by: str) -> Invocation:
+def cancel(invocation: Invocation, *, by: Actor) -> Invocation:
     if not invocation.provider_id:
         return decisions.cancel(invocation, by=by)
     if invocation.is_finished:

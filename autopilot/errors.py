@@ -4,10 +4,14 @@ Each carries a stable `code` for programs and a `message` that names the cause. 
 holds a secret, so any door may show it as it is.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BnwError(Exception):
     code = "error"
     http_status = 400
+    within: tuple[str, ...] = ()  # The part of a set-up entry that is at fault, where that is known.
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(message)
@@ -104,3 +108,13 @@ class BadAnswer(CallFailed):
     """An answer came, but it cannot be passed on: too large, binary, or a refused credential."""
 
     code = "bad_answer"
+
+
+@contextmanager
+def within(*path: str) -> Iterator[None]:
+    """Names the part of a set-up entry that is at fault, if the code inside refuses it."""
+    try:
+        yield
+    except BnwError as error:
+        error.within = (*path, *error.within)
+        raise

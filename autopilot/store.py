@@ -45,9 +45,15 @@ _effects = _Effects()
 
 @contextmanager
 def write() -> Iterator[None]:
-    """One transaction. Inside another, it is part of that one."""
-    if _effects.pending is not None:
-        yield
+    """One transaction. Inside another it commits with that one, but can fail on its own."""
+    if (outer := _effects.pending) is not None:
+        before = len(outer)
+        try:
+            with transaction.atomic():
+                yield
+        except BaseException:
+            del outer[before:]
+            raise
         return
     effects = _effects.pending = []
     try:

@@ -22,7 +22,7 @@ COMMANDS = {
     "agent": "Add agents, and connect them over MCP.",
     "contact": "Add other people's nodes, and see what they offer.",
     "device": "Add your own other nodes.",
-    "node": "This node's id, status, sign-in, token, audit trail and backups.",
+    "node": "This node's id, status, sign-in, token, audit trail, set-up file and backups.",
     "rwx": "Label any API's operations r, w or x, without sharing them.",
     "worker": "Run one more Celery worker.",
 }

@@ -22,10 +22,10 @@ BNW_BACKENDS = {
     "tool.mcp": "autopilot.backends.mcp.McpBackend",
     "inference.chat": "autopilot.backends.inference.InferenceBackend",
 }
-BNW_CONSOLE_KINDS = {
-    "tool.rest": "rest_tools.doors.console.kind.RestKind",
-    "tool.mcp": "autopilot.doors.console.provide.mcp.McpKind",
-    "inference.chat": "autopilot.doors.console.provide.model.ModelKind",
+BNW_KINDS = {
+    "tool.rest": "rest_tools.kind.RestKind",
+    "tool.mcp": "autopilot.backends.mcp.kind.McpKind",
+    "inference.chat": "autopilot.backends.inference.kind.ModelKind",
 }
 
 DATABASES = {"default": environment.database(BNW_HOME, os.environ.get("BNW_DATABASE_URL", "").strip())}

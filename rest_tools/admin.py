@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from autopilot.admin import ReadOnly, site
-from rest_tools.models import Correction, SignIn, StoredDocument
+from rest_tools.models import Correction, StoredDocument
 
 
 @admin.register(StoredDocument, site=site)
@@ -13,11 +13,4 @@ class StoredDocumentAdmin(ReadOnly):
 
 @admin.register(Correction, site=site)
 class CorrectionAdmin(ReadOnly):
-    list_display = fields = ("title", "fingerprint", "letter")
-
-
-@admin.register(SignIn, site=site)
-class SignInAdmin(ReadOnly):
-    list_display = ("service", "expires_at", "refreshable", "refusal")
-    list_select_related = ("service",)
-    fields = (*list_display, "scopes")
+    list_display = fields = ("service", "title", "operation", "letter")

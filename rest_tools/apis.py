@@ -1,29 +1,30 @@
-"""Connected APIs: listing them, trying a tool, and disconnecting."""
+"""Connected APIs: listing them, trying a tool, and forgetting a document."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import Q
+
 from autopilot.access.backend import readiness_of
-from autopilot.access.capabilities import find_capabilities, remove_capabilities
 from autopilot.access.policies import policy_as_json
+from autopilot.access.selection import Chosen, choose_tools
 from autopilot.errors import Conflict, Invalid, NotReady
-from autopilot.models import Capability
+from autopilot.models import Capability, Service
 from autopilot.people import audit
+from autopilot.people.actors import Actor
+from autopilot.services.oauth.renewal import renew
 from autopilot.store import write
 from rest_tools.backend import RestBackend, call_api
 from rest_tools.documents.store import stored_documents
 from rest_tools.models import KIND, StoredDocument
-from rest_tools.oauth.renewal import renew
-from rest_tools.oauth.tokens import drop_unused_sign_ins
 from rest_tools.tools import config_of, rest_capabilities
 
 
-def find_tools(name: str) -> list[Capability]:
+def choose_rest_tools(name: str) -> Chosen:
     """All of an API's tools by its name, or one tool."""
-    capabilities = find_capabilities(name)
-    _check_kind(capabilities[0])
-    return capabilities
+    chosen = choose_tools(name)
+    _check_kind(chosen.tools[0])
+    return chosen
 
 
 def overview() -> dict[str, list[dict[str, Any]]]:
@@ -61,8 +62,9 @@ def tool_as_json(capability: Capability) -> dict[str, Any]:
     }
 
 
-def call_directly(capability: Capability, tool_input: object, *, by: str) -> dict[str, Any]:
+def call_directly(capability: Capability, tool_input: object, *, by: Actor) -> dict[str, Any]:
     """A real call by the owner, to try a tool. Every safety rule applies, but no policy."""
+    by.check_owner()
     _check_kind(capability)
     revision = capability.revision
     prepared = RestBackend().prepare(revision, tool_input)
@@ -70,24 +72,19 @@ def call_directly(capability: Capability, tool_input: object, *, by: str) -> dic
     if not readiness.ready:
         raise NotReady(readiness.problem)
     if readiness.renewal_due:
-        renew(prepared.config)
+        renew(prepared.config.endpoint)
     with write():
         audit.record(by, "call", capability)
     return call_api(prepared, capability.timeout)
 
 
-def remove_tools(capabilities: Sequence[Capability], *, by: str) -> None:
-    """An API goes with its last tool, and a sign-in with the last tool that uses it."""
+def remove_document(stored: StoredDocument, *, by: Actor) -> None:
+    by.check_owner()
     with write():
-        remove_capabilities(capabilities, by=by)
-        drop_unused_sign_ins()
-
-
-def remove_document(stored: StoredDocument, *, by: str) -> None:
-    with write():
-        if user := rest_capabilities().filter(revision__config__document=stored.hash).first():
+        uses = Q(settings__document=stored.hash) | Q(capabilities__revision__config__document=stored.hash)
+        if user := Service.objects.filter(uses, kind=KIND).first():
             raise Conflict(
-                f"The API {user.service} has tools from this document. Remove those first.", code="in_use"
+                f"The API {user} is shared from this document. Remove or move it first.", code="in_use"
             )
         audit.record(by, "remove", stored)
         StoredDocument.objects.filter(hash=stored.hash).only("hash").delete()

@@ -1,20 +1,17 @@
 """The backend of `tool.rest` capabilities."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets
-from autopilot.errors import CallFailed, NotReady, NotSent, Unavailable
+from autopilot.access.backend import Output, Preview, Readiness
+from autopilot.errors import NotReady
 from autopilot.models import Revision, WaitingFor
-from autopilot.net import fetch, withheld
 from autopilot.schemas import compact_json
-from autopilot.store import database_errors
+from autopilot.services.credentials import credentials_for, masked_credentials
+from autopilot.services.oauth import renewal
+from autopilot.services.readiness import endpoint_readiness
+from autopilot.services.sending import addresses_withheld, send_request
 from rest_tools.answers import MAX_ANSWER_BYTES, output_of
-from rest_tools.credentials import credentials_for, masked_credentials, with_credentials
-from rest_tools.oauth import renewal, tokens
-from rest_tools.oauth.client import OAuthClient
 from rest_tools.tools import ToolConfig, check_pin, compiled, config_of, missing_consent
 from rest_tools.wire import WireRequest
 
@@ -28,77 +25,46 @@ class PreparedCall:
 class RestBackend:
     def readiness(self, revision: Revision) -> Readiness:
         config = config_of(revision)
-        readiness = readiness_by_secrets(config.connection.secret_names)
+        readiness = endpoint_readiness(config.endpoint)
         try:
             check_pin(config)
+            problem = missing_consent(config, revision.letter)
         except NotReady as stop:
-            return replace(readiness, waiting_for=WaitingFor.REVIEW, problem=stop.message)
-        if problem := missing_consent(config, revision.letter):
-            return replace(readiness, waiting_for=WaitingFor.REVIEW, problem=problem)
-        if not (readiness.ready and config.oauth):
-            return readiness
-        sign_in = tokens.sign_in_of(config.oauth)
-        if problem := tokens.problem_with(sign_in, config):
-            advice = tokens.sign_in_needed(problem, config.oauth).message
-            return replace(readiness, waiting_for=WaitingFor.SIGN_IN, problem=advice)
-        return replace(readiness, renewal_due=tokens.is_due(sign_in, config))
+            problem = stop.message
+        return Readiness(WaitingFor.REVIEW, problem, readiness.secrets) if problem else readiness
 
     def prepare(self, revision: Revision, tool_input: object) -> PreparedCall:
         config = config_of(revision)
         return PreparedCall(config, compiled(config).build(config.connection.server, tool_input))
 
     def preview(self, prepared: PreparedCall) -> Preview:
-        connection = prepared.config.connection
-        request = with_credentials(prepared.request, connection, masked_credentials(connection))
+        request = prepared.request
+        url, headers = masked_credentials(prepared.config.connection).added_to(request.url, request.headers)
         body = None if request.body is None else request.body.decode(errors="backslashreplace")
-        return Preview(request.method, request.url, dict(request.headers), body)
+        return Preview(request.method, url, dict(headers), body)
 
     def renew(self, revision: Revision) -> None:
-        config = config_of(revision)
-        with _addresses_withheld(config):
-            renewal.renew(config)
+        endpoint = config_of(revision).endpoint
+        with addresses_withheld(endpoint, "the API"):
+            renewal.renew(endpoint)
 
     def send(self, prepared: PreparedCall, timeout: float) -> Output:
-        with _addresses_withheld(prepared.config):
+        with addresses_withheld(prepared.config.endpoint, "the API"):
             output = call_api(prepared, timeout)
         return Output(compact_json(output))
 
 
 def call_api(prepared: PreparedCall, timeout: float) -> dict[str, Any]:
-    connection, oauth = prepared.config.connection, prepared.config.oauth
-    held = _held_by(oauth) if oauth else None
-    credentials = credentials_for(connection, held.access if held else "")
-    request = with_credentials(prepared.request, connection, credentials)
-    answer = fetch(
+    endpoint, request = prepared.config.endpoint, prepared.request
+    credentials = credentials_for(endpoint)
+    answer = send_request(
+        endpoint,
+        credentials,
         request.method,
         request.url,
-        reach=connection.reach,
-        timeout=timeout,
         headers=request.headers,
         body=request.body,
+        timeout=timeout,
         max_bytes=MAX_ANSWER_BYTES,
     )
-    secrets = credentials.secrets
-    if held:
-        tokens.note_answer(held, answer.status)
-        secrets = [*secrets, held.refresh]
-    return output_of(answer, connection.pass_headers, secrets)
-
-
-def _held_by(oauth: OAuthClient) -> tokens.Held:
-    try:
-        with database_errors():
-            return tokens.held_by(oauth)
-    except Unavailable:
-        raise NotSent("The provider's sign-in could not be read, so the API was not called.") from None
-
-
-@contextmanager
-def _addresses_withheld(config: ToolConfig) -> Iterator[None]:
-    try:
-        yield
-    except CallFailed as failure:
-        urls = {config.connection.server: "the API"}
-        if config.oauth:
-            urls |= dict.fromkeys((config.oauth.token_url, config.oauth.refresh_url), "the issuer")
-        raise type(failure)(withheld(failure.message, urls), code=failure.code) from None
+    return output_of(answer, endpoint.connection.pass_headers, credentials.secrets)

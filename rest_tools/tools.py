@@ -1,7 +1,6 @@
 """A shared operation as its revision records it, and the check that it is still what was reviewed."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -9,16 +8,18 @@ from typing import Any, Self
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Revision
 from autopilot.models.capabilities import CapabilityQuerySet
-from rest_tools.connection import Connection, Slot
+from autopilot.services.auth import Slot
+from autopilot.services.connection import Connection
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.upgrades import upgraded, versioned
 from rest_tools.documents.listing import changes_data
-from rest_tools.documents.store import forget_documents, load_document
+from rest_tools.documents.store import load_document
 from rest_tools.models import KIND
-from rest_tools.oauth.client import OAuthClient
 from rest_tools.token_fields import without_token_fields
 from rest_tools.wire import Binding, CompiledOperation, NotShareable, compile_operation, fingerprint
 from rwx.openapi import Document
 
-VERSION = 1
+_OWN = ("document", "operation", "fingerprint", "pin", "allow_side_effects")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +28,35 @@ class ToolConfig:
     operation: str
     fingerprint: str
     pin: str
-    connection: Connection
     allow_side_effects: bool
-    oauth: OAuthClient | None = None
-    scope_choices: Sequence[Sequence[str]] = ()  # Any one of these sets is enough; the narrowest first.
+    endpoint: Endpoint
+
+    @property
+    def connection(self) -> Connection:
+        return self.endpoint.connection
 
     def dump(self) -> dict[str, Any]:
-        nested = {"connection": self.connection.dump(), "oauth": self.oauth and vars(self.oauth)}
-        return {"version": VERSION, **vars(self), **nested}
+        own = {name: getattr(self, name) for name in _OWN}
+        return versioned(KIND, own | {"oauth": None, "scope_choices": []} | self.endpoint.dump())
 
 
 @dataclass(frozen=True)
-class Filled:
+class Presets:
     """What the node fills in for every caller: all of a connection that shapes a tool's input."""
 
     fixed: tuple[tuple[str, str], ...]
+    slashes: tuple[tuple[str, str], ...]
     slots: frozenset[Slot]
     token: bool
 
     @classmethod
     def by(cls, connection: Connection) -> Self:
-        return cls(tuple(connection.fixed.items()), frozenset(connection.slots), connection.auth.sends_token)
+        return cls(
+            tuple(connection.fixed.items()),
+            tuple(connection.slashes.items()),
+            frozenset(connection.slots),
+            connection.auth.sends_token,
+        )
 
     def compile(self, document: Document, key: str) -> CompiledOperation:
         """Raises NotShareable."""
@@ -55,7 +64,9 @@ class Filled:
         assert operation is not None, "the key came from this document's listing, or its pin was checked"
         if self.token:
             operation = without_token_fields(operation)
-        return compile_operation(document, operation, Binding(dict(self.fixed), self.slots))
+        return compile_operation(
+            document, operation, Binding(dict(self.fixed), self.slots, slashes=dict(self.slashes))
+        )
 
 
 def rest_capabilities() -> CapabilityQuerySet:
@@ -63,12 +74,8 @@ def rest_capabilities() -> CapabilityQuerySet:
 
 
 def config_of(revision: Revision) -> ToolConfig:
-    stored = dict(revision.config)
-    if stored.pop("version") != VERSION:
-        raise NotReady("This tool was shared by a newer version of BNW. Upgrade, or share it again.")
-    stored["connection"] = Connection.load(stored["connection"])
-    stored["oauth"] = stored["oauth"] and OAuthClient(**stored["oauth"])
-    return ToolConfig(**stored)
+    stored = upgraded(KIND, revision.config)
+    return ToolConfig(**{name: stored[name] for name in _OWN}, endpoint=Endpoint.load(stored))
 
 
 def pin_of(operation_fingerprint: str, server: str) -> str:
@@ -90,14 +97,7 @@ def missing_consent(config: ToolConfig, letter: str) -> str:
 
 def compiled(config: ToolConfig) -> CompiledOperation:
     check_pin(config)
-    return _compile(config.document, config.operation, Filled.by(config.connection))
-
-
-def forget_loaded() -> None:
-    """Make this process read and verify stored documents afresh."""
-    forget_documents()
-    _fingerprint.cache_clear()
-    _compile.cache_clear()
+    return _compile(config.document, config.operation, Presets.by(config.connection))
 
 
 # Both caches are keyed by the hash of verified bytes, so what they hold can never be out of date.
@@ -109,9 +109,9 @@ def _fingerprint(document_hash: str, key: str) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _compile(document_hash: str, key: str, filled: Filled) -> CompiledOperation:
+def _compile(document_hash: str, key: str, presets: Presets) -> CompiledOperation:
     try:
-        return filled.compile(load_document(document_hash), key)
+        return presets.compile(load_document(document_hash), key)
     except NotShareable as refusal:
         raise _needs_review(document_hash, key, refusal.message) from None
 

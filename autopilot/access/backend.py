@@ -10,23 +10,20 @@ from django.utils.module_loading import import_string
 
 from autopilot.errors import NotReady
 from autopilot.models import Revision, WaitingFor
-from autopilot.services.secrets import missing_secrets
+from autopilot.services.readiness import Readiness, readiness_by_secrets
+
+__all__ = [
+    "JSON",
+    "Backend",
+    "Output",
+    "Preview",
+    "Readiness",
+    "backend_for",
+    "readiness_by_secrets",
+    "readiness_of",
+]
 
 JSON = "application/json"
-
-
-@dataclass(frozen=True)
-class Readiness:
-    """Whether a backend can take a call now. `problem` tells the owner what to do if not."""
-
-    waiting_for: WaitingFor | None = None  # SECRET, SIGN_IN or REVIEW
-    problem: str = ""
-    secrets: tuple[str, ...] = ()  # The names of all that it needs, set or not.
-    renewal_due: bool = False  # `renew` has work to do before the next claim.
-
-    @property
-    def ready(self) -> bool:
-        return self.waiting_for is None
 
 
 @dataclass(frozen=True)
@@ -85,17 +82,3 @@ def readiness_of(revision: Revision) -> Readiness:
         return backend_for(revision.kind).readiness(revision)
     except NotReady as error:
         return Readiness(WaitingFor.REVIEW, error.message)
-
-
-def readiness_by_secrets(names: tuple[str, ...]) -> Readiness:
-    """For backends: ready if all these secrets are there."""
-    try:
-        missing = missing_secrets(names)
-    except NotReady as error:
-        return Readiness(WaitingFor.SECRET, error.message, names)
-    if missing:
-        commands = " and ".join(f"`bnw provider secret set {name}`" for name in missing)
-        return Readiness(
-            WaitingFor.SECRET, f"The secret {', '.join(missing)} is not set. Run {commands}.", names
-        )
-    return Readiness(secrets=names)

@@ -1,24 +1,26 @@
-"""Publishing, finding and removing capabilities."""
+"""Publishing and finding capabilities."""
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 from django.db.models import Q
-from django.utils import timezone
 
 from autopilot.access.contract import OUTPUT_CONTRACT
-from autopilot.access.grants import open_to, withdraw_grants
+from autopilot.access.grants import open_to
 from autopilot.crypto import envelopes
-from autopilot.errors import Conflict, Invalid, NotFound
+from autopilot.errors import Conflict, Invalid, NotFound, NotReady
 from autopilot.lookup import by_id_prefix, is_name
-from autopilot.models import Capability, Grant, Identity, Revision, Service
-from autopilot.models.capabilities import CapabilityQuerySet
+from autopilot.models import Capability, Identity, Revision, Service
+from autopilot.models.capabilities import LETTERS, CapabilityQuerySet
 from autopilot.people import audit
+from autopilot.people.actors import Actor
 from autopilot.people.node import node_keys
 from autopilot.queries import compiled, row_of
+from autopilot.services.upgrades import upgraded
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
 from autopilot.text import shorten, suggestion
@@ -46,6 +48,16 @@ class Label:
         verdict = (revision.letter, revision.marker, revision.evidence, revision.destructive)
         return cls(*verdict, revision.letter_reason, revision.confirmed)
 
+    def corrected(self, letter: str) -> "Label":
+        """With the owner's word."""
+        if letter not in LETTERS:
+            raise Invalid("A letter is r, w or x.")
+        if self.confirmed and letter == self.letter:
+            return self
+        verb = "Confirmed" if letter == self.letter else f"Corrected from {self.letter}"
+        destructive = self.destructive and letter == "x"
+        return Label(letter, "settled", self.evidence, destructive, f"{verb} by the owner.", confirmed=True)
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -59,6 +71,21 @@ class Tool:
     summary: str = ""
     description: str = ""
     tags: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, capability: Capability) -> Self:
+        """As it is published now."""
+        revision = capability.revision
+        return cls(
+            capability.operation,
+            capability.tool,
+            json.loads(revision.input_schema),
+            upgraded(revision.kind, revision.config),
+            Label.of(revision),
+            revision.summary,
+            revision.description,
+            capability.tags,
+        )
 
 
 def connect_service(name: str, kind: str, settings: Mapping[str, Any]) -> Service:
@@ -76,7 +103,9 @@ def connect_service(name: str, kind: str, settings: Mapping[str, Any]) -> Servic
     return service
 
 
-def publish(service: Service, tools: Sequence[Tool], *, by: str, action: str = "share") -> list[Capability]:
+def publish(
+    service: Service, tools: Sequence[Tool], *, by: Actor | str, action: str = "share"
+) -> list[Capability]:
     """The capability of each tool, in order.
 
     One that exists keeps its id, grants and policy. If anything about it changed it gains a revision,
@@ -111,18 +140,6 @@ def publish(service: Service, tools: Sequence[Tool], *, by: str, action: str = "
     return capabilities
 
 
-def remove_capabilities(capabilities: Sequence[Capability], *, by: str) -> None:
-    """Their pending invocations are rejected, and a service goes with its last tool."""
-    with write():
-        services = {each.service.id: each.service.name for each in capabilities if each.service}
-        for capability in capabilities:
-            Capability.objects.filter(id=capability.id).update(removed_at=timezone.now(), service=None)
-        withdraw_grants(Grant.objects.exclude(capability__removed_at=None), "the tool was removed")
-        Service.objects.filter(id__in=services, capabilities=None).delete()
-        audit.record(by, "remove", ", ".join(services.values()), tools=[each.tool for each in capabilities])
-        terms_changed()
-
-
 def find_capability(name: str, requester: Identity | None = None) -> Capability:
     """By id, tool name or unique id prefix. Only a full name reaches what is not open to `requester`."""
     found: list[Capability] = _shared_by_full_name(name) if is_name(name) else []
@@ -136,34 +153,6 @@ def find_open_capability(name: str, requester: Identity) -> Capability:
     """A tool that is not open to the requester looks just like one that does not exist."""
     visible = open_to(requester)
     return _by_full_name(visible, name) or _by_prefix(visible, name)
-
-
-def find_capabilities(
-    name: str, *, tags: Collection[str] = (), letters: Collection[str] = ()
-) -> list[Capability]:
-    """One tool, or all of a service's by its name; then those with one of the tags and one of the letters."""
-    of_service = Capability.objects.filter(service__name=name).for_listing() if is_name(name) else ()
-    try:
-        found = list(of_service) or [find_capability(name)]
-    except NotFound:
-        names = [*Service.objects.values_list("name", flat=True)]
-        names += Capability.objects.shared().values_list("tool", flat=True)
-        raise NotFound(
-            f"There is no tool or API {shorten(name, 80)}.{suggestion(name, names)}", code="unknown_tool"
-        ) from None
-    known_tags = {tag for each in found for tag in each.tags}
-    for tag in tags:
-        if tag not in known_tags:
-            raise NotFound(f"No tool of {name} has the tag {shorten(tag, 80)}.{suggestion(tag, known_tags)}")
-    chosen = [each for each in found if is_selected(each, tags, letters)]
-    if not chosen:
-        raise NotFound(f"No tool of {name} fits those tags and letters.")
-    return chosen
-
-
-def is_selected(capability: Capability, tags: Collection[str], letters: Collection[str]) -> bool:
-    has_tag = not tags or any(tag in tags for tag in capability.tags)
-    return has_tag and (not letters or capability.revision.letter in letters)
 
 
 def _by_full_name(among: CapabilityQuerySet, name: str) -> Capability | None:
@@ -201,7 +190,10 @@ def _storable(text: str, length: int) -> str:
 
 def _differs(capability: Capability, tool: Tool, facts: dict[str, Any]) -> bool:
     revision = capability.revision
-    return capability.tags != list(tool.tags) or any(getattr(revision, name) != facts[name] for name in facts)
+    stored = {name: getattr(revision, name) for name in facts}
+    with suppress(NotReady):  # One in a newer format differs, and is replaced.
+        stored["config"] = upgraded(revision.kind, revision.config)
+    return capability.tags != list(tool.tags) or stored != facts
 
 
 def _take_name(wanted: str, taken: set[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from autopilot.access.backend import Output
 from autopilot.errors import BadAnswer, Invalid
-from autopilot.net import redact
+from autopilot.net import Response, redact
 from autopilot.schemas import compact_json, read_json
 from autopilot.text import shorten
 
@@ -39,3 +39,18 @@ def quoted(text: str, secrets: Collection[str]) -> str:
     """A server's words, fit for an error. Redacted before the cut, or half a secret would get through."""
     words = redact(text.encode(errors="replace").decode(), secrets).replace("\0", "").split()
     return shorten(" ".join(words), _MAX_QUOTED_LENGTH).rstrip(".")
+
+
+def accepted(response: Response) -> Response:
+    """Neither body is passed on: a refusal may quote part of the key, which redaction cannot find."""
+    if response.status in (401, 403):
+        raise BadAnswer(
+            f"The server answered {response.status}: it does not accept the provider's credentials.",
+            code="credentials_refused",
+        )
+    if 300 <= response.status < 400:
+        raise BadAnswer(
+            f"The server answered {response.status}, and redirects are not followed. "
+            "It must be added by its final address, which may differ by a / at the end."
+        )
+    return response

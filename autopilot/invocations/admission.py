@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from autopilot.access.backend import Readiness, readiness_of
-from autopilot.access.grants import authorize
+from autopilot.access.grants import authorize, is_barred
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import PENDING, Capability, Grant, Identity, Invocation, Mode, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
@@ -20,6 +20,8 @@ from autopilot.queries import compiled, counted, update
 from autopilot.store import write
 
 _HOUR = timedelta(hours=1)
+REQUESTER_REMOVED = Outcome.error(State.CANCELLED, "requester_removed", "The requester was removed.")
+_BARRED = Outcome.error(State.REJECTED, "barred", "The provider has barred you from this tool.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Standing:
     grant: Grant | None = None
     blocked_by: WaitingFor | None = None
     next_turn: int = 0
+    refusal: Outcome | None = None  # They end, and do not wait.
 
     def placement(self, invocation: Invocation) -> dict[str, Any]:
         """The fields that say where a pending invocation stands."""
@@ -62,7 +65,8 @@ class Standing:
 def standing_of(capability: Capability, requester: Identity, readiness: Readiness) -> Standing:
     grant = authorize(capability, requester)
     if grant is None:
-        return Standing(capability, blocked_by=WaitingFor.AUTHORIZATION)
+        refused = requester.was_removed or is_barred(capability, requester)
+        return Standing(capability, blocked_by=WaitingFor.AUTHORIZATION, refusal=_BARRED if refused else None)
     if not readiness.ready:
         return Standing(capability, grant, readiness.waiting_for)
     next_turn = next((turn for [turn] in _last_turn(capability.id, requester.id)), 0) + 1
@@ -83,7 +87,7 @@ def reason_to_end(invocation: Invocation, capability: Capability, requester: Ide
     if invocation.expires_at <= timezone.now():
         return Outcome.error(State.EXPIRED, "expired", "The request expired before it could run.")
     if requester.removed_at:
-        return Outcome.error(State.CANCELLED, "requester_removed", "The requester was removed.")
+        return REQUESTER_REMOVED
     if capability.removed_at:
         return Outcome.error(State.REJECTED, "tool_removed", "The provider no longer shares this tool.")
     return None
@@ -110,6 +114,9 @@ def _reconsider_group(capability: Capability, group: list[Invocation]) -> None:
             finish(invocation, outcome)
             continue
         standing = standing or standing_of(capability, requester, readiness_of(capability.revision))
+        if standing.refusal:
+            finish(invocation, standing.refusal)
+            continue
         fields = standing.placement(invocation)
         if any(getattr(invocation, name) != value for name, value in fields.items()):
             update(invocation, fields)

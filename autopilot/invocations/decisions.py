@@ -9,13 +9,14 @@ from autopilot.invocations.admission import reconsider
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.people import audit
-from autopilot.queries import update
+from autopilot.people.actors import Actor
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
 
 
-def approve(invocation: Invocation, *, by: str, revision: int | None = None) -> Invocation:
+def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -> Invocation:
     """Let it run with this input, under the tool's present revision. `revision` is the one shown."""
+    by.check_owner()
     reconsider(Invocation.objects.filter(id=invocation.id))
     with write():
         invocation = _still_pending(invocation)
@@ -41,13 +42,15 @@ def approve(invocation: Invocation, *, by: str, revision: int | None = None) -> 
     return invocation
 
 
-def decline(invocation: Invocation, reason: str = "", *, by: str) -> Invocation:
+def decline(invocation: Invocation, reason: str = "", *, by: Actor) -> Invocation:
+    by.check_owner()
     reason = reason.strip() or "The provider declined this request."
     return _end(invocation, Outcome.error(State.REJECTED, "declined", reason, by_hand=True), by, "decline")
 
 
-def respond(invocation: Invocation, output: Output, *, by: str) -> Invocation:
+def respond(invocation: Invocation, output: Output, *, by: Actor) -> Invocation:
     """Answer by hand. The backend is not called."""
+    by.check_owner()
     output = checked_answer(invocation, output)
     return _end(invocation, Outcome(State.COMPLETED, output, by_hand=True), by, "respond")
 
@@ -58,24 +61,18 @@ def checked_answer(invocation: Invocation, output: Output) -> Output:
     return checked_output(revision, output)
 
 
-def report_failure(invocation: Invocation, reason: str, *, by: str) -> Invocation:
+def report_failure(invocation: Invocation, reason: str, *, by: Actor) -> Invocation:
+    by.check_owner()
     if not reason.strip():
         raise Invalid("Give the requester a reason for the failure.")
     outcome = Outcome.error(State.FAILED, "reported_failure", reason.strip(), by_hand=True)
     return _end(invocation, outcome, by, "fail")
 
 
-def cancel(invocation: Invocation, *, by: str | None) -> Invocation:
+def cancel(invocation: Invocation, *, by: Actor | None) -> Invocation:
     """`by` is None for another node, which must not be able to fill the audit trail."""
     outcome = Outcome.error(State.CANCELLED, "cancelled", "The request was cancelled before it ran.")
     return _end(invocation, outcome, by, "cancel")
-
-
-def mark_delivered(invocation: Invocation) -> None:
-    """Its requester has been given the result, so an identical call is a new one from now on."""
-    if invocation.joinable and invocation.is_finished:
-        with write():
-            update(invocation, {"joinable": False})
 
 
 def what_it_needs(invocation: Invocation) -> str:
@@ -93,7 +90,7 @@ def what_it_needs(invocation: Invocation) -> str:
     return f"It waits for {invocation.get_waiting_for_display()}."
 
 
-def _end(invocation: Invocation, outcome: Outcome, by: str | None, action: str) -> Invocation:
+def _end(invocation: Invocation, outcome: Outcome, by: Actor | None, action: str) -> Invocation:
     reconsider(Invocation.objects.filter(id=invocation.id, expires_at__lte=timezone.now()))
     with write():
         invocation = _still_pending(invocation)
@@ -115,8 +112,8 @@ def _still_pending(seen: Invocation) -> Invocation:
     return invocation
 
 
-def _record(invocation: Invocation, by: str, action: str) -> None:
-    invocation.decided_at, invocation.decided_by = timezone.now(), by[:64]
+def _record(invocation: Invocation, by: Actor, action: str) -> None:
+    invocation.decided_at, invocation.decided_by = timezone.now(), str(by)[:64]
     invocation.save(update_fields=["decided_at", "decided_by"])
     audit.record(
         by, f"invocation.{action}", invocation.id, tool=invocation.tool, requester=str(invocation.requester)

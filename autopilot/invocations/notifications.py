@@ -15,6 +15,7 @@ from autopilot.models.invocations import InvocationQuerySet
 from autopilot.net import Reach, check_url, fetch, origin_of
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
+from autopilot.people.actors import Actor
 from autopilot.people.node import node_keys
 from autopilot.store import write
 from autopilot.text import plural
@@ -52,8 +53,9 @@ def webhook() -> Webhook | None:
     return Webhook(**json.loads(unseal(decode_base64url(sealed), node_keys(), _SETTING).data))
 
 
-def set_webhook(url: str, *, by: str, format: str = "", allow_private_network: bool = False) -> Webhook:
+def set_webhook(url: str, *, by: Actor, format: str = "", allow_private_network: bool = False) -> Webhook:
     """Without a format, a host with "ntfy" in its name gets ntfy's and any other gets JSON."""
+    by.check_owner()
     url = url.strip()
     check_url(url, Reach(allow_private_network=allow_private_network))
     format = format or ("ntfy" if "ntfy" in (urlsplit(url).hostname or "") else "json")
@@ -67,7 +69,8 @@ def set_webhook(url: str, *, by: str, format: str = "", allow_private_network: b
     return hook
 
 
-def remove_webhook(*, by: str) -> None:
+def remove_webhook(*, by: Actor) -> None:
+    by.check_owner()
     with write():
         put_setting(_SETTING, None)
         audit.record(by, "notify.remove", "webhook")

@@ -2,21 +2,27 @@
 
 from typing import Any
 
+from autopilot.access.grants import open_to
 from autopilot.crypto import envelopes
 from autopilot.crypto.receipts import assemble
 from autopilot.errors import Conflict
 from autopilot.invocations.payloads import unseal_answer, unseal_input
-from autopilot.models import Invocation
+from autopilot.models import Identity, Invocation
 from autopilot.people.node import node_keys, owner
 
 
-def receipt_of(invocation: Invocation, *, with_payloads: bool = True) -> dict[str, Any]:
+def receipt_of(
+    invocation: Invocation, *, with_payloads: bool = True, viewer: Identity | None = None
+) -> dict[str, Any]:
     if not invocation.is_finished:
         raise Conflict(
             f"This invocation is still {invocation.state}: it has no result yet.", code="not_finished"
         )
     if invocation.provider and envelopes.peek(invocation.result, "result")["iss"] == node_keys().id:
         raise Conflict(f"{invocation.provider} signed no result for this invocation.", code="no_receipt")
+    ungranted = viewer and not (viewer.is_owner or invocation.grant or invocation.provider_id)
+    if viewer and ungranted and not open_to(viewer).filter(id=invocation.capability_id).exists():
+        raise Conflict("A receipt describes its tool, and this one is not open to you.", code="no_receipt")
     disclose = with_payloads and not invocation.purged
     return assemble(
         provider=(invocation.provider or owner()).card,

@@ -9,6 +9,7 @@ from autopilot.crypto.keys import Keys
 from autopilot.crypto.sealing import Payload
 from autopilot.errors import Conflict, Invalid
 from autopilot.invocations.caps import check_input_size
+from autopilot.invocations.delivery import call_to_join
 from autopilot.invocations.payloads import request_digest, seal_input
 from autopilot.invocations.restoring import refuse_forgotten_key
 from autopilot.models import Invocation
@@ -23,7 +24,7 @@ DEFAULT_LIFETIME_SECONDS = 24 * 3600
 class CallOptions:
     idempotency_key: str | None = None
     expires_in: float | None = None
-    # For doors that have no idempotency key: an identical call is this one again, until `mark_delivered`.
+    # For doors that have no idempotency key: an identical call is this one again, until it is delivered.
     joinable: bool = False
 
     def __post_init__(self) -> None:
@@ -73,7 +74,7 @@ def earlier_call(invocation: Invocation) -> Invocation | None:
                 code="idempotency_conflict",
             )
     elif invocation.joinable:
-        earlier = next(iter(_joinable(invocation.requester_id, invocation.request_digest)), None)
+        earlier = call_to_join(invocation)
     return earlier
 
 
@@ -85,8 +86,3 @@ def refuse_replay(invocation_id: str) -> None:
 @compiled
 def _with_key(requester: str, key: str) -> InvocationQuerySet:
     return Invocation.objects.filter(requester=requester, idempotency_key=key)
-
-
-@compiled
-def _joinable(requester: str, digest: str) -> InvocationQuerySet:
-    return Invocation.objects.filter(requester=requester, request_digest=digest, joinable=True)

@@ -12,6 +12,7 @@ from autopilot.invocations.results import Outcome, finish
 from autopilot.models import UNFINISHED, Invocation, Role, Setting, State
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
+from autopilot.people.actors import Actor
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
 
@@ -38,7 +39,7 @@ def used_keys() -> set[str]:
     return {_mark(requester_id, str(key)) for requester_id, key in used} | set(forgotten)
 
 
-def settle_restore(used_before: Iterable[str], *, by: str, backed_up_at: str) -> int:
+def settle_restore(used_before: Iterable[str], *, by: Actor, backed_up_at: str) -> int:
     """Returns how many unfinished invocations it ended."""
     with write():
         unfinished = list(Invocation.objects.incoming().filter(state__in=UNFINISHED).defer("sealed_input"))

@@ -9,6 +9,7 @@ from autopilot.errors import Invalid
 from autopilot.models import Grant, Identity, Invocation, Role
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
+from autopilot.people.actors import Actor
 from autopilot.store import write
 
 MAX_RETENTION_DAYS = 36_500
@@ -22,7 +23,8 @@ def retention_days() -> int | None:
     return days
 
 
-def set_retention(days: int | None, *, by: str) -> None:
+def set_retention(days: int | None, *, by: Actor) -> None:
+    by.check_owner()
     if days is not None and not 0 <= days <= MAX_RETENTION_DAYS:
         raise Invalid(f"Payloads can be kept from 0 to {MAX_RETENTION_DAYS:,} days, or for ever.")
     with write():
@@ -38,8 +40,8 @@ def purge() -> int:
         # What strangers asked for in vain is no evidence of anything, and must not pile up.
         Invocation.objects.filter(of_strangers, started_at=None, decided_at=None).delete()
         unused = Grant.objects.filter(holder__role=Role.STRANGER, holder__invocations=None)
-        unused.filter(by_hand=False, barred=False, ask=False).delete()
-        gone = Identity.objects.filter(role=Role.STRANGER, invocations=None, grants=None)
+        unused.filter(by_hand=False, ask=False, holder__bars=None).delete()
+        gone = Identity.objects.filter(role=Role.STRANGER, name="", invocations=None, grants=None, bars=None)
         gone.exclude(id__in=Invocation.objects.outgoing().values("provider")).delete()
     due = of_strangers
     if (days := retention_days()) is not None:

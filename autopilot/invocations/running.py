@@ -100,6 +100,9 @@ def _claim(invocation_id: str) -> Claim | None:
             finish(invocation, outcome)
             return None
         standing = standing_of(capability, invocation.requester, readiness)
+        if standing.refusal:
+            finish(invocation, standing.refusal)
+            return None
         fields = standing.placement(invocation)
         if fields["waiting_for"] == WaitingFor.SLOT:
             if free_slots(capability) <= 0:

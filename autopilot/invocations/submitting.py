@@ -20,7 +20,7 @@ from autopilot.queries import insert, row_of
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
 
-# The full reason would tell the rules of a tool that the other node has not been offered.
+# The full reason would tell the rules of a tool that is not open to the requester.
 _REFUSED_IN_SILENCE = Outcome.error(State.REJECTED, InputRefused.code, "The input does not fit this tool.")
 
 
@@ -86,14 +86,14 @@ def _insert(
     else:
         readiness, may_claim = readiness_of(capability.revision), False
     invocation.from_stranger = requester.role == Role.STRANGER
-    if refusal and requester.is_another_node and not open_to(requester).filter(id=capability.id).exists():
+    if refusal and not open_to(requester).filter(id=capability.id).exists():
         refusal = _REFUSED_IN_SILENCE
     fields: dict[str, Any]
-    if outcome := refusal or reason_to_end(invocation, capability, requester):
+    outcome = refusal or reason_to_end(invocation, capability, requester)
+    if outcome := outcome or (standing := standing_of(capability, requester, readiness)).refusal:
         fields = signed_result(invocation, outcome)
         after_commit(lambda: announce(invocation, fields))
     else:
-        standing = standing_of(capability, requester, readiness)
         fields = standing.placement(invocation)
         in_line = fields["waiting_for"] == WaitingFor.SLOT
         if in_line and may_claim and free_slots(capability, after_those_in_line=True) > 0:

@@ -1,24 +1,29 @@
-"""The node's state. Models only describe it: the functions of `access` and `invocations` change it."""
+"""The node's state. Models only describe it: the functions of `setup` and `invocations` change it."""
 
-from autopilot.models.capabilities import Audience, Capability, Grant, Mode, Revision, Service
+from autopilot.models.capabilities import Audience, Bar, Capability, Grant, Mode, Revision, Service, Stop
 from autopilot.models.identities import Identity, Role
 from autopilot.models.invocations import PENDING, UNFINISHED, Invocation, State, WaitingFor
 from autopilot.models.records import AuditEntry, Setting
+from autopilot.models.sign_ins import PendingSignIn, SignIn
 
 __all__ = [
     "PENDING",
     "UNFINISHED",
     "Audience",
     "AuditEntry",
+    "Bar",
     "Capability",
     "Grant",
     "Identity",
     "Invocation",
     "Mode",
+    "PendingSignIn",
     "Revision",
     "Role",
     "Service",
     "Setting",
+    "SignIn",
     "State",
+    "Stop",
     "WaitingFor",
 ]

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -144,7 +144,6 @@ class Grant(models.Model):
     granted_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     revocation = models.TextField(blank=True)
-    barred = models.BooleanField(default=False)  # Revoked by hand: no audience brings it back.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["capability", "holder"], name="one_per_holder")]
@@ -152,5 +151,34 @@ class Grant(models.Model):
     def __str__(self) -> str:
         return f"grant of {self.capability_id[:8]} to {self.holder_id[:8]}"
 
+    @property
+    def days(self) -> int | None:
+        """For how long it was given."""
+        return round((self.expires_at - self.granted_at) / timedelta(days=1)) if self.expires_at else None
+
     def holds_at(self, moment: datetime) -> bool:
         return not self.revocation and (self.expires_at is None or moment < self.expires_at)
+
+
+class Bar(models.Model):
+    """Keeps one holder from a tool, or from a whole service with its later tools, whatever the audience.
+
+    It goes by names, so that stopping a tool and sharing it again does not lift it. Only a grant given
+    by hand afterwards makes an exception.
+    """
+
+    holder = models.ForeignKey(Identity, models.CASCADE, related_name="bars")
+    service = models.CharField(max_length=64)
+    operation = models.TextField(blank=True)  # Empty for the whole service.
+
+    def __str__(self) -> str:
+        return f"bar of {self.holder_id[:8]} from {self.service} {self.operation}".strip()
+
+
+class Stop(models.Model):
+    """The tool's server has changed or dropped it since this revision, so its calls wait for a review."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"stop of {self.revision_id[:8]}"

@@ -60,5 +60,10 @@ class Identity(models.Model):
         return self.role == Role.OWNER
 
     @property
+    def was_removed(self) -> bool:
+        """A contact or device that was removed is a stranger, but for having a name."""
+        return self.role == Role.STRANGER and bool(self.name)
+
+    @property
     def is_another_node(self) -> bool:
         return self.role not in (Role.OWNER, Role.AGENT)

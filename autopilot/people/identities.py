@@ -1,6 +1,7 @@
 """Finding and naming identities, and the keys that this node holds for its own."""
 
 from functools import lru_cache
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -9,8 +10,22 @@ from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.errors import Conflict, Invalid, NotFound
 from autopilot.lookup import by_id_prefix, check_name, is_name
 from autopilot.models import Identity, Role
+from autopilot.options import Option, never, when_set
 from autopilot.people.node import node_keys
 from autopilot.text import shorten, suggestion
+
+NODE_ROLES = (Role.CONTACT, Role.DEVICE)
+NODE_OPTIONS = (
+    Option("name", "text", "Name", "By default what it calls itself.", loosens=never),
+    Option("url", "text", "Address", "Where it is, if not where its card says.", loosens=never),
+    Option(
+        "allow_private_network",
+        "flag",
+        "Allow it on my own network",
+        "Also allows plain http there.",
+        loosens=when_set,
+    ),
+)
 
 
 def identities(*roles: Role) -> QuerySet[Identity]:
@@ -56,3 +71,13 @@ def keys_of(identity: Identity) -> Keys:
 @lru_cache(maxsize=256)
 def _unseal_keys(identity_id: str, sealed: bytes) -> Keys:
     return Keys.load(unseal(sealed, node_keys(), f"keys/{identity_id}").data)
+
+
+def node_as_json(node: Identity) -> dict[str, Any]:
+    return {
+        "id": node.id,
+        "name": node.name,
+        "role": node.role,
+        "url": node.url or None,
+        "allow_private_network": node.allow_private_network,
+    }

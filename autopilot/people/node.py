@@ -11,6 +11,7 @@ from autopilot.lookup import check_name
 from autopilot.models import Identity, Role
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
+from autopilot.people.actors import Actor
 from autopilot.people.tokens import hash_token, token_from
 from autopilot.store import write
 
@@ -34,7 +35,8 @@ def node_card() -> Card:
     return sign_card(keys, get_setting("node_name", f"node-{keys.id[:8]}"), known_url())
 
 
-def rename_node(name: str, *, by: str) -> None:
+def rename_node(name: str, *, by: Actor) -> None:
+    by.check_owner()
     check_name(name)
     with write():
         put_setting("node_name", name)
@@ -55,7 +57,8 @@ def owner_token() -> str:
     return token_from(node_keys().derive("owner token", generation.encode()))
 
 
-def rotate_owner_token(*, by: str) -> str:
+def rotate_owner_token(*, by: Actor) -> str:
+    by.check_owner()
     with write():
         put_setting("owner_token_generation", get_setting("owner_token_generation", 0) + 1)
         token = owner_token()

@@ -1,24 +1,25 @@
 """The provider's named secrets: `provider-secrets.env` first, then the environment."""
 
 import io
+import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
 import dotenv
 from dotenv.parser import parse_stream
 
-from autopilot.errors import Invalid, NotFound, NotReady, TooLarge
+from autopilot.errors import Invalid, NotReady, TooLarge
 from autopilot.home import SECRETS_FILE, home_path, running_node
-from autopilot.people import audit
-from autopilot.store import write
-from autopilot.terms_version import terms_changed
-from autopilot.text import size_in_words, suggestion
+from autopilot.text import size_in_words
 
 MAX_SECRET_BYTES = 16 * 1024
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
+_tried: ContextVar[dict[str, str] | None] = ContextVar("tried", default=None)
 
 
 def check_secret_name(name: str) -> None:
@@ -52,7 +53,8 @@ def stored_secret_names() -> list[str]:
     return sorted(name for name, value in _stored().items() if value)
 
 
-def set_secret(name: str, value: str, *, by: str) -> None:
+def checked_secret(name: str, value: str) -> str:
+    """The value as it is stored."""
     check_secret_name(name)
     value = value.strip()
     if not value:
@@ -61,26 +63,43 @@ def set_secret(name: str, value: str, *, by: str) -> None:
         raise Invalid(f"The value for {name} holds a NUL character. Give it as UTF-8 text.")
     if len(value.encode()) > MAX_SECRET_BYTES:
         raise TooLarge(f"The value for {name} is over {size_in_words(MAX_SECRET_BYTES)}.")
-    with write():
+    return value
+
+
+@contextmanager
+def as_if_stored(values: Mapping[str, str]) -> Iterator[None]:
+    """A file cannot be rolled back, so a change is tried with its secrets before they are written."""
+    outside = _tried.set({**(_tried.get() or {}), **values})
+    try:
+        yield
+    finally:
+        _tried.reset(outside)
+
+
+def store_secrets(values: Mapping[str, str]) -> None:
+    """An empty value removes its secret. Call inside `write()`."""
+    path = home_path(SECRETS_FILE)
+    for name, value in values.items():
         _stored()  # A file that others can read gets no further secret.
-        path = home_path(SECRETS_FILE)
         path.touch(mode=0o600)
-        dotenv.set_key(path, name, value, follow_symlinks=True)
-        audit.record(by, "secret.set", name)
-        terms_changed()
+        if value:
+            dotenv.set_key(path, name, value, follow_symlinks=True)
+        else:
+            dotenv.unset_key(path, name, follow_symlinks=True)
 
 
-def remove_secret(name: str, *, by: str) -> None:
-    check_secret_name(name)
-    with write():
-        if name not in _stored():
-            raise NotFound(f"{SECRETS_FILE} has no secret {name}.{suggestion(name, _stored())}")
-        dotenv.unset_key(home_path(SECRETS_FILE), name, follow_symlinks=True)
-        audit.record(by, "secret.remove", name)
-        terms_changed()
+def free_secret_name(service: str) -> str:
+    """One that is not set, so that no other service's key is replaced or sent to this one."""
+    stem = re.sub(r"\W|^(?=\d)", "_", service.upper(), flags=re.ASCII) + "_SECRET"
+    numbered = (f"{stem}_{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([stem], numbered) if missing_secrets([name]))
 
 
 def _stored() -> dict[str, str]:
+    return _in_file() | (_tried.get() or {})
+
+
+def _in_file() -> dict[str, str]:
     path = home_path(SECRETS_FILE)
     try:
         status = path.stat()

@@ -25,6 +25,7 @@ from autopilot.home import KEYS_FILE, RESTORING_FILE, SECRETS_FILE, home_path, w
 from autopilot.invocations.restoring import settle_restore, used_keys
 from autopilot.migrating import check_nothing_runs, is_behind
 from autopilot.people import node
+from autopilot.people.actors import Actor
 from bnwsite.backups.databases import database
 
 VERSION = 1
@@ -57,8 +58,9 @@ def write_backup(out: BinaryIO) -> None:
                 archive.write(home_path(name), name)
 
 
-def restore_backup(source: str, *, by: str) -> Restored:
+def restore_backup(source: str, *, by: Actor) -> Restored:
     """`source` is a file's name, or - for standard input. Nothing changes unless the backup is whole."""
+    by.check_owner()
     home.create_home()
     everyone = (home.WEB, home.WORKER, home.RESTORE)
     with home.occupy_home(home.RESTORE, not_beside=everyone), _scratch() as scratch:

@@ -7,21 +7,22 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from autopilot.access.policies import PolicyChange
+from autopilot.access.selection import find_service
 from autopilot.errors import Conflict
 from autopilot.models import Audience, Capability, Role, Service
 from autopilot.node_settings import get_setting, put_setting
+from autopilot.people.actors import Actor
 from autopilot.people.identities import identities
-from autopilot.services.secrets import set_secret
 from autopilot.setup import agents
+from autopilot.setup.secrets import set_secret
 from autopilot.store import write
 from bnwsite.demo.notes import DOCUMENT, NotesServer
 from rest_tools.documents.importing import import_document
-from rest_tools.sharing import Auth, ConnectionChange, Selection, ShareRequest, share
+from rest_tools.sharing import Selection, share
 
 NAME = "demo"
 _SECRET = "BNW_DEMO_API_KEY"
-_BY = "demo"
+_BY = Actor("demo", is_owner=True)
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def running_demo(node_url: str) -> Iterator[str]:
     with _listen(earlier.get("port", 0), key) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), name="demo", daemon=True).start()
         try:
-            set_secret(_SECRET, key, by=_BY)
+            set_secret(_SECRET, key, by=_BY).apply()
             tool, token = _share(server.server_port, earlier, is_new=service is None)
             body = json.dumps({"capability": tool, "input": {}, "wait": 10})
             headers = ["-H", f"Authorization: Bearer {token}", "-H", "Content-Type: application/json"]
@@ -60,22 +61,19 @@ def _listen(last_port: int, key: str) -> NotesServer:
 
 
 def _share(port: int, earlier: dict[str, object], *, is_new: bool) -> tuple[str, str]:
-    request = ShareRequest(
-        Selection(all=True),
-        name=NAME,
-        connection=ConnectionChange(
-            server=f"http://127.0.0.1:{port}", auth=Auth("api-key", secret_env=_SECRET)
-        ),
-        allow_side_effects=True,
-        # Whatever the owner has changed since the first start stays.
-        policy=PolicyChange(auto_up_to="r", audience=Audience.ACCOUNT) if is_new else PolicyChange(),
-    )
+    given = {"name": NAME, "server": f"http://127.0.0.1:{port}", "auth": "api-key", "secret_env": _SECRET}
+    # Whatever the owner has changed since the first start stays.
+    terms = {"auto_up_to": "r", "access": Audience.ACCOUNT} if is_new else {}
     stored = import_document(DOCUMENT, by=_BY)
     with write():
-        capabilities = share(stored, request, by=_BY).capabilities
-        if agent := identities(Role.AGENT).filter(id=earlier.get("agent")).first():
-            token = agents.replace_agent_token(agent, by=_BY)
-        else:
-            agent, token = agents.add_agent("demo-agent", by=_BY)
-        put_setting("demo", {"port": port, "service": capabilities[0].service_id, "agent": agent.id})
-    return next(each.tool for each in capabilities if each.operation == "GET /notes"), token
+        shared = share(
+            stored, Selection(all=True), {**given, **terms, "allow_side_effects": True}, by=_BY
+        ).apply()
+        agent = identities(Role.AGENT).filter(id=earlier.get("agent")).first()
+        action = (
+            agents.replace_agent_token(agent, by=_BY) if agent else agents.add_agent("demo-agent", {}, by=_BY)
+        )
+        credentials = action.apply().report
+        put_setting("demo", {"port": port, "service": find_service(NAME).id, "agent": credentials["id"]})
+    tools = {each["operation"]: each["tool"] for each in shared.report["capabilities"]}
+    return tools["GET /notes"], credentials["token"]

@@ -1,8 +1,10 @@
 """All that stands before the console's pages, in one layer that programs' requests pass straight through."""
 
 from collections.abc import Callable
+from http import HTTPStatus
+from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from csp.middleware import CSPMiddleware
 from django.contrib.auth.middleware import AuthenticationMiddleware
@@ -11,12 +13,14 @@ from django.contrib.messages.middleware import MessageMiddleware
 from django.contrib.sessions.middleware import SessionMiddleware
 from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import is_valid_path
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxMiddleware
 from whitenoise.middleware import WhiteNoiseMiddleware  # type: ignore[import-untyped]
 
 from autopilot.doors.console.pages import is_htmx
+from autopilot.doors.console.plans import Unconfirmed, confirmation_page
 from autopilot.errors import BnwError, TooLarge
 from autopilot.store import database_errors, unavailable
 from autopilot.text import size_in_words
@@ -63,6 +67,8 @@ class ConsoleMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if request.path_info.startswith(FOR_PROGRAMS):
             return None
+        if isinstance(error, Unconfirmed):
+            return confirmation_page(request, error)
         if isinstance(error, OperationalError | InterfaceError):
             connection.close()
             return failure(request, unavailable(error))
@@ -71,6 +77,8 @@ class ConsoleMiddleware:
     def _serve_page(self, request: HttpRequest) -> HttpResponse:
         request.user.is_authenticated  # noqa: B018 (read here, where a database failure is explained)
         response = self._next(request)
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED and request.method == "GET":
+            response = HttpResponseRedirect(_page_above(request.path_info))
         if is_htmx(request) and isinstance(response, HttpResponseRedirect):
             cookies, response = response.cookies, HttpResponseClientRedirect(response.url)
             response.cookies = cookies
@@ -86,3 +94,9 @@ def _page_of(request: HttpRequest) -> str:
         return urlsplit(request.headers.get("Referer", ""))._replace(scheme="", netloc="").geturl() or "/"
     except ValueError:
         return "/"
+
+
+def _page_above(path: str) -> str:
+    """For the address of a form, which a browser may keep in its history but which has nothing to show."""
+    above = (quote(f"{each}/") for each in PurePosixPath(path).parents)
+    return next((each for each in above if is_valid_path(each)), "/")

@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from autopilot.errors import Invalid, TooMany, Unauthenticated
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
+from autopilot.people.actors import COMMAND_LINE, Actor
 from autopilot.store import write
 from autopilot.text import plural
 from bnwsite.signin.account import USERNAME, owner_account
@@ -20,8 +21,9 @@ MAX_PASSWORD_LENGTH = 1024
 _TRIES = "sign_in_tries"
 
 
-def set_password(password: str, *, by: str = audit.COMMAND_LINE) -> None:
+def set_password(password: str, *, by: Actor = COMMAND_LINE) -> None:
     """Ends every console session."""
+    by.check_owner()
     if len(password) > MAX_PASSWORD_LENGTH or not password.isprintable():
         raise Invalid(
             f"A password is one line of up to {MAX_PASSWORD_LENGTH:,} characters.", code="bad_password"

@@ -11,6 +11,7 @@ from autopilot.doors.console.forms import Form, secret_field
 from autopilot.doors.console.pages import bare_page, page
 from autopilot.errors import BnwError
 from autopilot.people import audit
+from autopilot.people.actors import CONSOLE
 from autopilot.store import write
 from bnwsite.signin import links, passwords
 from bnwsite.signin.account import owner_account
@@ -82,7 +83,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
         form.add_error("again", "The two passwords differ.")
     if form.is_valid():
         with form.showing_errors("password"):
-            passwords.set_password(form.cleaned_data["password"], by=audit.CONSOLE)
+            passwords.set_password(form.cleaned_data["password"], by=CONSOLE)
             with write():
                 auth.update_session_auth_hash(request, owner_account())
             messages.success(request, "The password is set, and every other browser is signed out.")
@@ -94,7 +95,7 @@ def _start_session(request: HttpRequest, means: str, wanted: str) -> HttpRespons
     with write():
         SessionStore.clear_expired()
         auth.login(request, owner_account())
-        audit.record(audit.CONSOLE, "console.sign-in", "owner", means=means)
+        audit.record(CONSOLE, "console.sign-in", "owner", means=means)
     response = HttpResponseRedirect(wanted)
     response.delete_cookie(_WANTED_COOKIE)
     return response

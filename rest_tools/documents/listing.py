@@ -1,10 +1,13 @@
 """What a document offers. Worked out at import and stored, so that nothing is labelled twice."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
+
+from django.db.models import Q
 
 from autopilot.access.capabilities import MAX_SUMMARY_LENGTH, Label
 from autopilot.schemas import AGENT_SCHEMA_BYTES
@@ -21,12 +24,6 @@ VERSION = 1
 def changes_data(operation_key: str, letter: str) -> bool:
     """Whether sharing needs consent to side effects. A letter can add that need, never lift it."""
     return operation_key.partition(" ")[0] not in READ_METHODS or letter != "r"
-
-
-def corrected(label: Label, letter: str) -> Label:
-    verb = "Confirmed" if letter == label.letter else f"Corrected from {label.letter}"
-    destructive = label.destructive and letter == "x"
-    return Label(letter, "settled", label.evidence, destructive, f"{verb} by the owner.", confirmed=True)
 
 
 def storable(value: Any) -> Any:
@@ -82,17 +79,29 @@ class Listing:
         return cls(stored["servers"], stored["security_schemes"], stored["unread_paths"], rows)
 
 
-def listing_of(stored: StoredDocument) -> Listing:
-    """With the owner's corrections."""
-    listing = Listing.load(stored.listing)
-    letters = dict(Correction.objects.filter(title=stored.title).values_list("fingerprint", "letter"))
+def listing_of(stored: StoredDocument, service: str = "") -> Listing:
+    """With the owner's corrections: those for this service, and those for any."""
+    listing, corrections = Listing.load(stored.listing), defaultdict(list)
+    fitting = Correction.objects.filter(Q(service__name=service) | Q(service=None, title=stored.title))
+    for each in fitting:
+        corrections[each.operation or each.fingerprint].append(each)  # Its document may have been deleted.
     rows = [
-        replace(row, label=corrected(row.label, letters[row.fingerprint]))
-        if row.fingerprint in letters
-        else row
-        for row in listing.rows
+        _corrected(row, corrections[row.operation] + corrections[row.fingerprint]) for row in listing.rows
     ]
     return replace(listing, rows=rows)
+
+
+def _corrected(row: Row, corrections: list[Correction]) -> Row:
+    """Once an operation has changed, the owner's letter holds only if it is the tighter."""
+    holding = [
+        each for each in corrections if each.fingerprint == row.fingerprint or each.letter > row.label.letter
+    ]
+    if not holding:
+        return row
+    word = max(
+        holding, key=lambda each: (bool(each.service_id), each.fingerprint == row.fingerprint, each.letter)
+    )
+    return replace(row, label=row.label.corrected(word.letter))
 
 
 def survey(document: Document, located: Document, earlier: Listing | None) -> Listing:

@@ -55,10 +55,6 @@ def located(document: Document, url: str) -> Document:
     return Document.from_raw(document.raw, url=url) if url else document
 
 
-def forget_documents() -> None:
-    _load.cache_clear()
-
-
 @lru_cache(maxsize=16)
 def _load(document_hash: str) -> Document:
     content = StoredDocument.objects.filter(hash=document_hash).values_list("content", flat=True).first()

@@ -6,25 +6,29 @@ from django.utils.text import slugify
 
 from autopilot.errors import Conflict
 from autopilot.models import Service
-from rest_tools.connection import Connection
-from rest_tools.models import KIND
-from rest_tools.sharing.settings import ConnectionChange, normal_server
+from autopilot.options import Settings, only
+from autopilot.services.auth import KEY_OPTIONS, OAUTH_OPTIONS
+from autopilot.services.connection import Connection
+from rest_tools.documents.changes import is_version_of
+from rest_tools.models import KIND, StoredDocument
+from rest_tools.sharing.settings import normal_server
 
 _DEFAULT_NAME_LENGTH = 24
 _FILLER = re.compile(r"apis?|rest|the|web|v?\d+")
 
 
-def api_name(title: str, declared_server: str, change: ConnectionChange) -> str:
-    """For a sharing without `--name`: the API connected from this title and server, or else a free name."""
-    default = _default_name(title)
+def api_name(stored: StoredDocument, declared_server: str, given: Settings) -> str:
+    """For a sharing without `--name`: the API connected from this document and server, or a free name."""
+    default = _default_name(stored.title)
     services = list(Service.objects.order_by("name"))
+    has_server = bool(declared_server or given.get("server"))
     fitting = [
         service.name
         for service in services
         if service.kind == KIND
-        and service.settings["title"] == title
-        and _same_server(service, declared_server, change)
-        and not (service.settings["named"] and _other_credentials(service, change))
+        and _same_server(service, declared_server, given)
+        and (is_version_of(service, stored) or (has_server and service.settings["title"] == stored.title))
+        and not (service.settings["named"] and _other_credentials(service, given))
     ]
     unnamed = [each.name for each in services if each.name in fitting and not each.settings["named"]]
     if len(fitting) == 1 or len(unnamed) == 1:
@@ -48,15 +52,16 @@ def _default_name(title: str) -> str:
     return name[:_DEFAULT_NAME_LENGTH] or "api"
 
 
-def _same_server(service: Service, declared_server: str, change: ConnectionChange) -> bool:
-    if change.server:
-        return bool(service.settings["connection"]["server"] == normal_server(change.server))
+def _same_server(service: Service, declared_server: str, given: Settings) -> bool:
+    if given.get("server"):
+        return bool(service.settings["connection"]["server"] == normal_server(given["server"]))
     return bool(service.settings["declared_server"] == declared_server)
 
 
-def _other_credentials(service: Service, change: ConnectionChange) -> bool:
+def _other_credentials(service: Service, given: Settings) -> bool:
     """An API that its owner named keeps its credentials until it is named again."""
-    kept = vars(Connection.load(service.settings["connection"]).auth)
-    return any(
-        value and value != kept[name] for name, value in vars(change.auth).items() if isinstance(value, str)
+    kept, asked = (
+        Connection.load(service.settings["connection"]).settings,
+        only(given, [*KEY_OPTIONS, *OAUTH_OPTIONS]),
     )
+    return any(value != kept[name] for name, value in asked.items() if isinstance(value, str))

@@ -1,109 +1,122 @@
 """From a request to share to the tools to publish, or the reasons not to. Writes nothing."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from autopilot.access.capabilities import Label, Tool
-from autopilot.access.policies import PolicyChange
 from autopilot.errors import BnwError, Invalid
 from autopilot.models import Capability, Service
 from autopilot.net import is_local, origin_of
+from autopilot.options import Settings, merged
+from autopilot.services.connection import Connection, plain_credential
+from autopilot.services.credentials import plain_keys
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.oauth.client import OAuthClient
+from autopilot.setup.kinds import Offering
+from autopilot.setup.services import kept_settings, shared_under
 from autopilot.text import suggestion
-from rest_tools.connection import Connection
-from rest_tools.documents.listing import Row, changes_data, listing_of
-from rest_tools.documents.store import load_document, located
+from rest_tools.documents.changes import is_version_of
+from rest_tools.documents.listing import Row, listing_of
+from rest_tools.documents.store import located
+from rest_tools.labels import keep_corrections
 from rest_tools.models import KIND, StoredDocument
-from rest_tools.oauth.client import OAuthClient, client_from
-from rest_tools.oauth.scopes import ScopeFinder
+from rest_tools.scopes import ScopeFinder
 from rest_tools.sharing.naming import api_name
+from rest_tools.sharing.security import client_from
 from rest_tools.sharing.selection import Selection, select
 from rest_tools.sharing.settings import (
-    ConnectionChange,
-    apply_change,
-    check_destination,
-    check_dropped,
+    SIDE_EFFECTS,
+    changed_connection,
+    check_names,
+    chosen_server,
     declared_server,
     normal_server,
 )
-from rest_tools.tools import Filled, ToolConfig, config_of, pin_of, rest_capabilities
+from rest_tools.tools import Presets, ToolConfig, config_of, missing_consent, pin_of
 from rest_tools.wire import CompiledOperation, NotShareable, tool_names
-from rwx.openapi import Operation
+from rwx.openapi import Document, Operation
 
 _GONE = "it is not in this document, and runs by the earlier one until you remove it."
 
 
-@dataclass(frozen=True)
-class ShareRequest:
-    selection: Selection
-    name: str = ""
-    connection: ConnectionChange = field(default_factory=ConnectionChange)
-    allow_side_effects: bool = False
-    policy: PolicyChange = field(default_factory=PolicyChange)
-
-
-@dataclass
-class Plan:
-    name: str
-    settings: dict[str, object]
-    earlier: dict[str, Capability]  # The API's tools so far, by operation.
-    issuers: set[str]  # Where those send their OAuth client secret and tokens.
-    tools: list[Tool] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
-
-
 class Planner:
-    """Remembers its slow work, so that a second `plan()`, inside the transaction, is quick."""
+    """Remembers its slow work, so that a second `offering()`, inside the transaction, is quick."""
 
-    def __init__(self, stored: StoredDocument, request: ShareRequest) -> None:
-        self._stored, self._request, self._change = stored, request, request.connection
-        self._document = load_document(stored.hash)
+    def __init__(
+        self, stored: StoredDocument, document: Document, given: Settings, *, lets_reads_wait: bool = False
+    ) -> None:
+        """With `lets_reads_wait`, a GET that lacks the consent for its letter is shared, and waits for it."""
+        self._stored, self._given, self._lets_reads_wait = stored, given, lets_reads_wait
+        self._document = document
         self._located = located(self._document, stored.url)
         self._declared = declared_server(self._located.servers)
         self._scopes = ScopeFinder(self._document)
-        self._connections: dict[tuple[str, str, str], tuple[Connection, OAuthClient | None]] = {}
-        self._compiled: dict[tuple[str, Filled], CompiledOperation | str] = {}
+        self._endpoints: dict[tuple[str, str, str], Endpoint] = {}
+        self._compiled: dict[tuple[str, Presets], CompiledOperation | str] = {}
 
-    def plan(self) -> Plan:
-        name = self._request.name or api_name(self._stored.title, self._declared, self._change)
-        service = Service.objects.filter(name=name, kind=KIND).first()
-        earlier = {each.operation: each for each in rest_capabilities().filter(service__name=name)}
-        chosen = select(listing_of(self._stored).rows, self._request.selection, earlier)
-        kept = Connection.load(service.settings["connection"]) if service else Connection()
-        before = {key: config_of(each.revision) for key, each in earlier.items()}
-        check_dropped(self._change, [kept, *(each.connection for each in before.values())])
-        # A document may name servers for its operations alone.
-        main = self._declared or declared_server(self._operation(chosen[0][0]).servers)
-        default = apply_change(kept, self._change, self._server(main, kept), self._document)
-        settings = {
-            "version": 1,
-            "title": self._stored.title,
-            "document": self._stored.hash,
-            "declared_server": self._declared,
-            "named": service.settings["named"] if service else bool(self._request.name),
-            "connection": default.dump(),
+    def offering(self, selection: Selection) -> Offering:
+        name = self._given.get("name") or api_name(self._stored, self._declared, self._given)
+        earlier = shared_under(name) if kept_settings(name, KIND) else {}
+        chosen = select(listing_of(self._stored, name).rows, selection, earlier)
+        settings = self.service_settings(name, chosen[0][0].operation)
+        default = Connection.load(settings["connection"])
+        before = [config_of(each.revision).endpoint for each in earlier.values()]
+        check_names(self._given, [self._kept(name), *(each.connection for each in before)], self._document)
+        issuers = {origin for each in before if each.oauth for origin in each.oauth.issuers}
+        skipped = {
+            key: _GONE for key in earlier if selection.shared and self._document.operation(key) is None
         }
-        issuers = {origin for each in before.values() if each.oauth for origin in each.oauth.issuers}
-        plan = Plan(name, settings, earlier, issuers)
-        if self._request.selection.shared:
-            plan.skipped = {key: _GONE for key in earlier if self._document.operation(key) is None}
-        names = tool_names(name, self._document)
-        refusals = []
+        names, tools, refusals = tool_names(name, self._document), [], []
         for row, named in chosen:
             try:
-                if not named:
-                    self._check_origin(row, main, plan)
-                plan.tools.append(self._tool(row, names[row.operation], default, plan))
+                if not (named or row.operation in earlier):
+                    self._check_origin(row, self._main_server(chosen[0][0].operation))
+                config = self._config(row, earlier.get(row.operation), default, name, issuers)
+                tools.append(self._tool(row, names[row.operation], config, earlier.get(row.operation)))
             except BnwError as refusal:
                 refusals.append(
                     Invalid(f"{row.operation} cannot be shared: {refusal.message}", code=refusal.code)
                 )
                 if named:
                     raise refusals[-1] from None
-                plan.skipped[row.operation] = refusal.message
-        if not plan.tools:
+                skipped[row.operation] = refusal.message
+        if not tools:
             first = refusals[0]
             raise Invalid(f"Nothing was shared ({len(refusals):,} skipped). {first.message}", code=first.code)
-        return plan
+        notes = self._notes(name, default)
+        return Offering(
+            name, KIND, settings, tools, (), skipped, notes, partial(keep_corrections, tools=tools)
+        )
+
+    def service_settings(self, name: str, operation: str) -> dict[str, Any]:
+        """What its new tools start from."""
+        kept = self._kept(name)
+        server = self._server(self._main_server(operation), kept)
+        return {
+            "title": self._stored.title,
+            "document": self._stored.hash,
+            "declared_server": self._declared,
+            "named": kept_settings(name, KIND).get("named", bool(self._given.get("name"))),
+            "connection": changed_connection(kept, self._given, server, self._document).dump(),
+        }
+
+    def _kept(self, name: str) -> Connection:
+        stored = kept_settings(name, KIND)
+        return Connection.load(stored["connection"]) if stored else Connection()
+
+    def _notes(self, name: str, connection: Connection) -> list[str]:
+        notes = [plain_credential(each, "--secret-header").message for each in plain_keys(connection.headers)]
+        service = Service.objects.filter(name=name).first()
+        if service and not is_version_of(service, self._stored):
+            notes.append(f"{self._stored} does not look like a version of the document that {name} has now.")
+        return notes
+
+    def _main_server(self, operation: str) -> str:
+        """A document may name servers for its operations alone."""
+        found = self._located.operation(operation)
+        return self._declared or declared_server(found.servers if found else ())
 
     def _operation(self, row: Row) -> Operation:
         operation = self._located.operation(row.operation)
@@ -111,62 +124,55 @@ class Planner:
         return operation
 
     def _server(self, declared: str, kept: Connection) -> str:
-        if self._change.server or kept.server_chosen:
-            return normal_server(self._change.server or kept.server)
+        if chosen := chosen_server(kept, self._given):
+            return normal_server(chosen)
         if not declared:
             raise Invalid("The document does not say where the API is. Give --server.", code="no_server")
         server = normal_server(declared)
         # Neither a stranger's document nor a new version may steer calls, and credentials, somewhere new.
         if is_local(server) and self._stored.url and not is_local(self._stored.url):
             raise Invalid(f"The document points at this computer. To agree, give --server {server}.")
-        if kept.server and origin_of(kept.server) != origin_of(server):
+        if kept.server and not (kept.is_on(server) or kept.server_chosen):
             raise Invalid(
                 f"The document now names the server {server}, not {kept.server}. Choose one with --server.",
                 code="server_changed",
             )
         return server
 
-    def _check_origin(self, row: Row, main: str, plan: Plan) -> None:
+    def _check_origin(self, row: Row, main: str) -> None:
         own = declared_server(self._operation(row).servers)
-        if (
-            own.lower().split("/")[:3] != main.lower().split("/")[:3]
-            and own
-            and row.operation not in plan.earlier
-        ):
+        if own and own.lower().split("/")[:3] != main.lower().split("/")[:3]:
             raise NotShareable(f"the document puts it on another server, {own}. Share it by name.")
 
-    def _tool(self, row: Row, name: str, default: Connection, plan: Plan) -> Tool:
-        operation = self._operation(row)
-        capability = plan.earlier.get(row.operation)
-        before = config_of(capability.revision) if capability else None
-        label = row.label
-        if capability and before and before.fingerprint == row.fingerprint:
-            label = _kept_label(Label.of(capability.revision), label)
-        connection, oauth = self._connection(operation, before, default, plan.name)
-        if oauth and plan.issuers and not self._change.allow_new_issuer:
-            _check_issuers(oauth, plan.issuers | {origin_of(connection.server)})
-        built = self._compile(row, connection)
-        consent = self._request.allow_side_effects or (before is not None and before.allow_side_effects)
-        if changes_data(row.operation, label.letter) and not consent:
+    def _config(
+        self, row: Row, earlier: Capability | None, default: Connection, api: str, issuers: set[str]
+    ) -> ToolConfig:
+        operation, before = self._operation(row), config_of(earlier.revision) if earlier else None
+        endpoint = self._endpoint(operation, before, default, api)
+        if endpoint.oauth:
+            if issuers and not self._given.get("allow_new_issuer"):
+                _check_issuers(endpoint.oauth, issuers | {origin_of(endpoint.connection.server)})
+            choices = self._scopes.choices(operation, endpoint.oauth.scheme, endpoint.connection.auth.scopes)
+            endpoint = replace(endpoint, scope_choices=choices)
+        consent = bool(merged(vars(before) if before else {}, self._given, [SIDE_EFFECTS]))
+        pin = pin_of(row.fingerprint, endpoint.connection.server)
+        return ToolConfig(self._stored.hash, row.operation, row.fingerprint, pin, consent, endpoint)
+
+    def _tool(self, row: Row, name: str, config: ToolConfig, earlier: Capability | None) -> Tool:
+        operation, label = self._operation(row), row.label
+        if earlier and config_of(earlier.revision).fingerprint == row.fingerprint:
+            label = _kept_label(Label.of(earlier.revision), label)
+        schema = self._compile(row, config.connection).input_schema
+        if missing_consent(config, "r" if self._lets_reads_wait else label.letter):
             raise Invalid(
                 f"it may change data (it is a {operation.method} labelled {label.letter}), "
                 "which needs --allow-side-effects.",
                 code="consent_required",
             )
-        config = ToolConfig(
-            self._stored.hash,
-            row.operation,
-            row.fingerprint,
-            pin_of(row.fingerprint, connection.server),
-            connection,
-            consent,
-            oauth,
-            self._scopes.choices(operation, oauth.scheme, connection.auth.scopes) if oauth else (),
-        )
         return Tool(
             row.operation,
             name,
-            built.input_schema,
+            schema,
             config.dump(),
             label,
             operation.summary,
@@ -174,32 +180,27 @@ class Planner:
             row.tags,
         )
 
-    def _connection(
+    def _endpoint(
         self, operation: Operation, before: ToolConfig | None, default: Connection, api: str
-    ) -> tuple[Connection, OAuthClient | None]:
+    ) -> Endpoint:
         """A shared tool keeps its own settings, and a new one starts from the API's latest."""
-        own = declared_server(operation.servers) or default.server
-        if before:
-            kept, server = before.connection, self._server(own, before.connection)
-        else:
-            kept, server = (
-                default,
-                self._server(own, default if default.server_chosen else replace(default, server="")),
-            )
+        kept = before.connection if before else default
+        guarded = kept if before or kept.server_chosen else Connection()
+        server = self._server(declared_server(operation.servers) or default.server, guarded)
         key = (json.dumps(kept.dump()), server, api)
-        if key not in self._connections:
-            connection = apply_change(kept, self._change, server, self._document)
-            check_destination(connection)
+        if key not in self._endpoints:
+            connection = changed_connection(kept, self._given, server, self._document)
+            connection.check_destination()
             oauth = client_from(self._document, connection, api) if connection.auth.kind == "oauth" else None
-            self._connections[key] = connection, oauth
-        return self._connections[key]
+            self._endpoints[key] = Endpoint(connection, oauth)
+        return self._endpoints[key]
 
     def _compile(self, row: Row, connection: Connection) -> CompiledOperation:
-        filled = Filled.by(connection)
-        key = (row.operation, filled)
+        presets = Presets.by(connection)
+        key = (row.operation, presets)
         if key not in self._compiled:
             try:
-                self._compiled[key] = filled.compile(self._document, row.operation)
+                self._compiled[key] = presets.compile(self._document, row.operation)
             except NotShareable as refusal:
                 self._compiled[key] = refusal.message
         built = self._compiled[key]
@@ -208,7 +209,7 @@ class Planner:
         for name in sorted(connection.fixed.keys() - set(built.fixed)):
             advice = (
                 suggestion(name, (each.name for each in self._operation(row).parameters))
-                if name in self._change.fixed
+                if name in self._given.get("fixed", ())
                 else f" That value is kept from before: share under another --name, or with --drop {name}."
             )
             raise NotShareable(f"it has no parameter {name} to fix, so it would not be confined.{advice}")

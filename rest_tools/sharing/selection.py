@@ -1,12 +1,25 @@
 """Which operations of a document to share."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 from autopilot.errors import Invalid, NotFound
+from autopilot.options import Option, Settings
 from autopilot.text import shorten, suggestion
 from rest_tools.documents.listing import Row
 from rest_tools.documents.names import OperationNames
+
+SELECTION_OPTIONS = (
+    Option("all", "flag", "Every operation that can be shared"),
+    Option(
+        "shared", "flag", "The operations shared already", "To move them to this version of the document."
+    ),
+    Option("exclude", "texts", "Leave these out", "", "OPERATION|TAG"),
+    Option(
+        "name", "text", "The API's name", "It prefixes its tools. By default it comes from the title.", "NAME"
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -17,6 +30,10 @@ class Selection:
     tags: Sequence[str] = ()
     letters: Sequence[str] = ()
     exclude: Sequence[str] = ()  # Operations or tags.
+
+    @classmethod
+    def of(cls, given: Settings) -> Self:
+        return cls(**{each.name: given[each.name] for each in fields(cls) if each.name in given})
 
     @property
     def in_bulk(self) -> bool:

@@ -71,6 +71,24 @@
     if (detail.requestConfig.verb === "post" && !detail.xhr.getResponseHeader("HX-Redirect")) release();
   });
 
+  // A browser cannot point at a bad value that is folded away.
+  document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+
+  // What was typed in a form outlasts a step back and forth, but for secrets.
+  const draftName = `draft ${location.pathname} ${new URLSearchParams(location.search).get("api")}`;
+  const drafted = () => document.querySelectorAll("[data-draft] :is(input, select, textarea):not([type=password], [type=hidden])");
+  const state = (field) => (/radio|checkbox/.test(field.type) ? [`${field.name} ${field.value}`, "checked"] : [field.name, "value"]);
+  document.addEventListener("click", ({ target }) => {
+    if (!target.closest("a[href^='../']")) return;
+    sessionStorage[draftName] = JSON.stringify([...drafted()].map((field) => [state(field)[0], field[state(field)[1]]]));
+  });
+  const draft = new Map(JSON.parse(sessionStorage[draftName] ?? "[]"));
+  for (const field of drafted()) {
+    const [name, property] = state(field);
+    if (draft.has(name)) field[property] = draft.get(name);
+  }
+  delete sessionStorage[draftName];
+
   document.addEventListener("change", showChosenParts);
   document.addEventListener("htmx:afterSwap", ({ target }) => {
     showTimes();

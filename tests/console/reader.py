@@ -77,6 +77,10 @@ class Page:
     def has_button(self, label):
         return bool(self._buttons(label))
 
+    def confirm(self, **typed):
+        """The plan that this page shows."""
+        return self.press("Confirm", **typed)
+
     def press(self, label, **typed):
         """The first button with this label. None leaves a field out."""
         assert self.has_button(label), self

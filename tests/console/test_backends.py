@@ -49,7 +49,9 @@ def listing(owner, upstream):
 def test_chosen_mcp_tools_are_shared_with_the_owners_letters(node, owner, upstream, offered):
     listed, (look, _spend) = listing(owner, upstream)
     assert "Give a letter" in listed.press("Share these tools")
-    assert "Shared 1 tool" in listed.press("Share these tools", **{look: "r"})
+    assert "Shared 1 tool" in listed.press("Share these tools", **{look: "r"}, secret="box-key").confirm(
+        secret="box-key"
+    )
     [shared] = node.bnw("provider", "list")["capabilities"]
     assert (shared["tool"], shared["effective_mode"], shared["secrets"]) == (
         "box_look",
@@ -70,7 +72,7 @@ def test_a_tool_that_changed_since_it_was_shown_is_not_shared(node, owner, upstr
 def test_a_stopped_tool_needs_a_review_and_tools_cost_no_query_each(owner, upstream, offered):
     offered += [tool(f"more{number}") for number in range(20)]
     listed, fields = listing(owner, upstream)
-    listed.press("Share these tools", **dict.fromkeys(fields, "x"))
+    listed.press("Share these tools", **dict.fromkeys(fields, "x")).confirm()
     stop(find_capability("box_spend").revision)
     cache.clear()
     with CaptureQueriesContext(connection) as queries:
@@ -82,7 +84,7 @@ def test_a_server_that_is_a_program_is_left_to_the_command_line(node, owner, ups
     ScriptedServer(tmp_path).add(node, "--all")
     refused = owner.get("/provide/mcp/?name=box").press("List its tools", name="box", url=upstream.url)
     assert "from the command line alone" in refused
-    assert "A program on this computer" in owner.get("/apis/box/")
+    assert "a program on this computer" in owner.get("/apis/box/")
 
 
 def test_a_model(node, owner, upstream):
@@ -91,8 +93,9 @@ def test_a_model(node, owner, upstream):
     assert "off this computer" in form.press(
         "Share the model", name="m", model="a", url="https://ai.example.com"
     )
-    assert "Did you mean small?" in form.press(
-        "Share the model", name="local", model="smal", url=upstream.url
+    assert (
+        "Did you mean small?"
+        in form.press("Share the model", name="local", model="smal", url=upstream.url).confirm()
     )
-    owner.get("/provide/model/?name=local").press("Share the model", model="small")
+    owner.get("/provide/model/?name=local").press("Share the model", model="small").confirm()
     assert "Modelsmall" in owner.get("/tools/local_chat/")

@@ -113,12 +113,16 @@ def test_from_a_pasted_document_to_a_result(node, tab, upstream):
     check_accessibility(tab)
     tab.get_by_label("Let these operations change data").check()
     press(tab, "Share 2 tools")
+    expect(tab.get_by_text("This loosens the terms")).to_be_visible()
+    check_accessibility(tab)
+    press(tab, "Confirm")
     expect(tab.get_by_text("Shared 2 tools")).to_be_visible()
     check_accessibility(tab)
 
     tab.get_by_role("link", name="Connect an agent").click()
     tab.get_by_label("Name").fill("buyer")
     press(tab, "Create its token")
+    press(tab, "Confirm")
     agent = node.api(tab.locator("#token").inner_text())
     tab.get_by_role("link", name="Done").click()
     expect(tab).to_have_title("Dashboard · BNW")
@@ -178,6 +182,7 @@ def test_oauth_sign_in(node, tab, upstream):
     tab.get_by_label("Client id").fill("client")
     tab.get_by_label("Secret", exact=True).fill(CLIENT_SECRET)
     press(tab, "Share 1 tool")
+    press(tab, "Confirm")
     tab.get_by_role("link", name="Sign in", exact=True).click()
     check_accessibility(tab)
     press(tab, "Sign in at the issuer")
@@ -197,15 +202,15 @@ def test_the_two_confirmations(node, tab, upstream):
 
     tab.goto(f"/tools/{shop.pay}/")
     check_accessibility(tab)
-    for choice, consequence, button, before in [
-        ("Auto", "This tool does what cannot be undone.", "Run unattended", ("ask", "account")),
-        ("Anyone", "will do so for strangers too", "Open to anyone", ("auto", "account")),
+    for choice, consequence, before in [
+        ("Auto", "with your credentials (x: cannot be undone)", ("ask", "account")),
+        ("Anyone", "by anyone who reaches this node", ("auto", "account")),
     ]:
         tab.get_by_role("radio", name=choice).check()
         press(tab, "Save terms")
         expect(tab.get_by_text(consequence)).to_be_visible()
         assert terms() == before
-        press(tab, button)
+        press(tab, "Confirm")
         expect(tab.get_by_text("Saved the terms")).to_be_visible()
     assert terms() == ("auto", "anyone")
 

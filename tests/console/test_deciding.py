@@ -14,8 +14,9 @@ from autopilot.invocations.presenting import invocation_as_json
 from autopilot.invocations.reading import reload
 from autopilot.invocations.requests import CallOptions
 from autopilot.models import Role
-from autopilot.peers.contacts import add_node
+from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.identities import find_identity
+from autopilot.setup.nodes import add_node
 from tests.console.reader import Reader, ask
 from tests.support.shop import KEY, payment
 
@@ -85,7 +86,7 @@ def test_a_grant_from_the_request_runs_nothing_by_itself(node, owner, shop):
     asked = ask("bot", shop.pay, payment())
     shown = page_of(owner, asked)
     assert not shown.has_button("Run")
-    assert shown.press("Grant this tool").has_button("Run")
+    assert shown.press("Grant this tool").confirm().has_button("Run")
     assert reload(asked).waiting_for == "provider"
 
 
@@ -145,7 +146,9 @@ def test_purged_calls_still_have_a_page(owner, asked):
 
 def test_a_call_sent_to_another_node_is_not_ours_to_answer(node, owner, upstream):
     upstream.answer = lambda _seen: None
-    add_node(Role.CONTACT, sign_card(Keys.generate(), "studio", upstream.url).envelope, by="test")
+    add_node(
+        Role.CONTACT, sign_card(Keys.generate(), "studio", upstream.url).envelope, {}, by=COMMAND_LINE
+    ).apply()
     sent = call(find_identity("owner"), "their_tool", {"size": 3}, CallOptions(), node="studio")
     shown = owner.get(f"/invocations/{sent.id}/respond/")
     assert ("asked studio" in shown, '"size": 3' in shown) == (True, True)

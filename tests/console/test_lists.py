@@ -13,7 +13,8 @@ from autopilot.crypto.keys import Keys
 from autopilot.doors.console import history
 from autopilot.invocations import decisions
 from autopilot.models import Role
-from autopilot.peers.contacts import add_node
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.setup.nodes import add_node
 from tests.console.reader import ask
 from tests.rest_tools.oauth.issuer import oauth_document
 from tests.support.shop import AUTO, payment
@@ -42,9 +43,9 @@ def test_history_filters_and_pages(node, owner, shop, monkeypatch):
         return re.findall(r'href="/invocations/(\w+)/"', page.html)
 
     other = node.bnw("agent", "add", "other")["id"]
-    declined = decisions.decline(ask("bot", shop.pay, payment()), by="test").id
+    declined = decisions.decline(ask("bot", shop.pay, payment()), by=COMMAND_LINE).id
     completed = follow(
-        decisions.approve(ask("bot", shop.rename, {"id": "1", "body": {"name": "a"}}), by="test"), 10
+        decisions.approve(ask("bot", shop.rename, {"id": "1", "body": {"name": "a"}}), by=COMMAND_LINE), 10
     ).id
     read = ask("other", shop.read, {"id": "1"}).id
     expected = {
@@ -76,9 +77,9 @@ def _grow(node, upstream, shop, count):
         node.bnw("agent", "add", name)
         node.bnw("provider", "grant", "notes", name)
         node.bnw("provider", "secret", "set", f"S{count}_{number}", stdin="value")
-        add_node(Role.CONTACT, sign_card(Keys.generate(), f"c{name}").envelope, by="test")
+        add_node(Role.CONTACT, sign_card(Keys.generate(), f"c{name}").envelope, {}, by=COMMAND_LINE).apply()
         ask(name, shop.pay, payment())
-        decisions.decline(ask(name, tool, {}), by="test")
+        decisions.decline(ask(name, tool, {}), by=COMMAND_LINE)
     own = ["/", "/queue/", "/invocations/", "/tools/", "/agents/", "/contacts/", "/secrets/", "/audit/"]
     of_api = [f"/apis/notes/{tab}" for tab in ("", "grants/", "letters/", "document/", "sign-in/")]
     models = ("capability", "grant", "identity", "invocation", "revision")

@@ -67,7 +67,7 @@ def test_the_three_marks_have_reasons(owner):
 def test_consents_come_first_and_a_mistake_keeps_all_but_the_secret(node, owner):
     form = operations(owner).press("Continue", operations=["0", "2"])
     mistaken = form.press("Share 2 tools", name="till", secret=KEY, mode="auto", audience="anyone")
-    for words in ("https://shop.example.com is off this", "choose only reads", "another mode", "narrower"):
+    for words in ("https://shop.example.com is off this", "choose only reads"):
         assert words in mistaken
     assert (KEY in mistaken.html, tools(node), node.bnw("provider", "secret", "list")["secrets"]) == (
         False,
@@ -81,14 +81,14 @@ def test_consents_come_first_and_a_mistake_keeps_all_but_the_secret(node, owner)
         "mode": "reads",
         "audience": "account",
     }
-    assert "Shared 2 tools" in mistaken.press("Share 2 tools", secret=KEY, **agreed)
+    assert "Shared 2 tools" in mistaken.press("Share 2 tools", secret=KEY, **agreed).confirm(secret=KEY)
     shared = tools(node)
     assert [(each["tool"], each["effective_mode"], each["server"]) for each in shared.values()] == [
         ("till_getItem", "auto", "https://shop.example.com/v1"),
         ("till_sendPayment", "ask", "https://shop.example.com/v1"),
     ]
     assert "A key in the query access_key" in owner.get("/tools/till_getItem/")
-    assert secret_value("SHOP_SECRET") == KEY
+    assert secret_value("TILL_SECRET") == KEY
 
 
 def test_a_key_typed_as_its_name_is_not_shown_again(owner):
@@ -97,9 +97,14 @@ def test_a_key_typed_as_its_name_is_not_shown_again(owner):
     assert KEY not in owner.get("/secrets/").press("Store it", name=KEY, value="x").html
 
 
-def test_a_secret_of_another_api_is_never_suggested(node, owner):
+def test_a_secret_of_another_api_is_never_replaced(node, owner):
     node.bnw("provider", "secret", "set", "SHOP_SECRET", stdin=KEY)
-    assert 'value="SHOP_SECRET_2"' in operations(owner).press("Continue", operations="0").html
+    form = operations(owner).press("Continue", operations="0")
+    assert "is set already" in form.press(
+        "Share 1 tool", secret="b", secret_name="SHOP_SECRET", allow_remote_execution="on"
+    )
+    form.press("Share 1 tool", secret="b", allow_remote_execution="on").confirm(secret="b")
+    assert [secret_value(name) for name in ("SHOP_SECRET", "SHOP_SECRET_2")] == [KEY, "b"]
 
 
 def test_sharing_again_starts_from_what_is_there(node, owner, shop, upstream):
@@ -107,7 +112,7 @@ def test_sharing_again_starts_from_what_is_there(node, owner, shop, upstream):
     form = owner.get(address).press("Continue", operations="0")
     assert "Host belongs to the connection" in form.press("Share 1 tool", secret="new-key", headers="Host=a")
     assert secret_value(shop.secret) == KEY
-    form.press("Share 1 tool", headers="X-Version = 2")
+    form.press("Share 1 tool", headers="X-Version = 2").confirm()
     node.bnw("rest", "call", shop.read, "-", stdin={"id": "1"})
     assert upstream.seen[0].headers.items() >= {"x-version": "2", "authorization": f"Bearer {KEY}"}.items()
     assert tools(node)["GET /items/{id}"]["effective_mode"] == "ask"

@@ -35,7 +35,7 @@ def test_many_tools_change_at_once_and_keep_what_was_left_empty(node, owner, sho
 def test_loosening_waits_for_a_confirmation(node, owner, shop, change):
     before = policies(node, "effective_mode", "access")
     question = owner.get(f"/tools/{shop.rename}/").press("Save terms", **change)
-    assert "with your credentials" in question
+    assert "This loosens the terms" in question
     assert policies(node, "effective_mode", "access") == before
 
 
@@ -49,11 +49,16 @@ def test_a_mode_is_refused_until_the_secret_is_set_but_other_terms_are_not(node,
 def test_granting_and_revoking(node, owner, shop):
     node.bnw("provider", "policy", shop.name, "--access", "grants")
     asked, holder = ask("bot", shop.pay, payment()), node.bnw("agent", "list")["agents"][0]["id"]
-    assert "granted by you · until" in owner.get(f"/tools/{shop.pay}/").press("Grant", holder=holder, days=3)
+    assert (
+        "granted by you · until"
+        in owner.get(f"/tools/{shop.pay}/").press("Grant", holder=holder, days=3).confirm()
+    )
     assert reload(asked).waiting_for == "provider"
-    owner.get(f"/apis/{shop.name}/grants/").press("Revoke")
+    owner.get(f"/apis/{shop.name}/grants/").press("Grant or bar all its tools…").press(
+        "Bar them instead", holder=holder
+    ).press("Bar")
     assert [each["state"] for each in node.bnw("provider", "grants", shop.name)["grants"]] == ["barred"] * 3
-    assert reload(asked).waiting_for == "authorization"
+    assert reload(asked).error_code == "barred"
 
 
 def test_removing_names_the_thing_and_the_consequence(node, owner, shop):
@@ -61,7 +66,7 @@ def test_removing_names_the_thing_and_the_consequence(node, owner, shop):
     question = owner.get(f"/tools/{shop.pay}/").press("Stop sharing")
     assert (f"Stop sharing {shop.pay}?" in question, reload(asked).state) == (True, "queued")
     question = question.press("Stop sharing").press("Disconnect")
-    assert "lose 2 tools" in question
+    assert "bot loses tools" in question
     assert "Nothing is shared yet" in question.press("Disconnect")
     assert "The tool was removed" in owner.get(f"/invocations/{asked.id}/")
 
@@ -74,7 +79,7 @@ def test_an_agents_token_is_shown_once_and_can_be_replaced(owner):
     assert "is taken" in owner.get("/agents/").press("Create its token", name="helper")
     agent = owner.get(f"/agents/{authenticate(first).id}/")
     second = token_on(agent.press("Replace token").press("Replace token"))
-    agent.press("Save", may_use_contacts="on")
+    agent.press("Save", may_use_contacts="on").confirm()
     assert authenticate(second).may_use_contacts
     assert "No agents yet" in agent.press("Remove").press("Remove")
     for token in (first, second):

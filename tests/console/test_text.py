@@ -8,6 +8,7 @@ from autopilot.calls import follow
 from autopilot.doors.console import schema_rows
 from autopilot.invocations import decisions
 from autopilot.models import Identity
+from autopilot.people.actors import COMMAND_LINE
 from tests.console.reader import ask
 from tests.support.shop import ASK, KEY
 
@@ -36,8 +37,8 @@ def test_every_page(node, owner, upstream):
     node.bnw("provider", "notify", f"{upstream.url}/hook-{KEY}")
     upstream.answer = lambda _seen: (200, {ODD: ODD})
     waiting, declined, completed = (ask("bot", "items_odd", {"body": {ODD: ODD}}) for _ in range(3))
-    decisions.decline(declined, ODD, by="test")
-    assert follow(decisions.approve(completed, by="test"), 10).state == "completed"
+    decisions.decline(declined, ODD, by=COMMAND_LINE)
+    assert follow(decisions.approve(completed, by=COMMAND_LINE), 10).state == "completed"
 
     showing = [f"/invocations/{each.id}/" for each in (waiting, declined, completed)]
     showing += [

@@ -125,10 +125,10 @@ def test_the_mcp_server_and_the_model_answer(released, servers):
     [
         ("clerk", "shop_getItem", {"id": "1"}, "slot"),
         ("intern", "shop_getItem", {"id": "1"}, "provider"),  # Granted with --ask.
-        ("barred", "shop_getItem", {"id": "1"}, "authorization"),
-        ("barred", "shop_sendPayment", payment(), "authorization"),
+        ("barred", "shop_getItem", {"id": "1"}, "barred"),
+        ("barred", "shop_sendPayment", payment(), "barred"),
         ("barred", "forge_listIssues", {}, "slot"),
-        ("limited", "forge_listIssues", {}, "authorization"),
+        ("limited", "forge_listIssues", {}, "barred"),
         ("limited", "forge_checkIssues", {}, "slot"),  # Corrected from x to r.
         ("limited", "forge_getExport", {}, "provider"),  # Corrected from r to x.
         ("clerk", "box_erase", {}, "provider"),
@@ -136,9 +136,9 @@ def test_the_mcp_server_and_the_model_answer(released, servers):
 )
 def test_agents_meet_the_same_terms(released, agent, tool, tool_input, waits_for):
     submitted = released.submit(agent, tool, tool_input)
-    released.node.bnw("provider", "decline", submitted["id"])
+    released.node.run("provider", "decline", submitted["id"])
 
-    assert submitted["waiting_for"] == waits_for
+    assert (submitted["waiting_for"] or submitted["error_code"]) == waits_for
 
 
 def test_the_waiting_call_can_be_approved(released, servers):

@@ -1,12 +1,12 @@
 import base64
 import json
+import subprocess
 from unittest import mock
 
 import pytest
 
 from autopilot.models import Revision
 from rest_tools.models import StoredDocument
-from rest_tools.tools import forget_loaded
 from tests.autopilot.net.servers import answer, self_signed, serving
 from tests.corpus import SLACK, corpus_file
 from tests.rest_tools.pets import KEY, document, parameter
@@ -156,11 +156,15 @@ def test_an_altered_document_stops_its_tools_until_imported_again(pets):
     pets.share("listPets")
     # Outside the operation, so that only the hash can tell.
     StoredDocument.objects.update(content=json.dumps(document() | {"x-altered": True}).encode())
-    forget_loaded()
-    assert "altered" in pets.failed("listPets")["message"]
-    assert pets.tools()["listPets"]["needs"] == "review"
+
+    def call():
+        """In a new process, since this one has read the document already."""
+        command = pets.node.spawn("rest", "call", "pets_listPets", "--json", stdout=subprocess.PIPE)
+        return json.loads(command.communicate()[0])
+
+    assert "altered" in call()["error"]["message"]
     pets.load(document())
-    assert pets.call("listPets")["status"] == 200
+    assert call()["status"] == 200
 
 
 @pytest.mark.parametrize("part", ["server", "document"])

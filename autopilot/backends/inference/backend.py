@@ -5,16 +5,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from autopilot.access.backend import JSON, Output, Preview, Readiness, readiness_by_secrets
-from autopilot.backends.endpoint import masked
+from autopilot.access.backend import JSON, Output, Preview, Readiness
+from autopilot.backends.addresses import by_name, url_of
 from autopilot.backends.inference.model import Model
 from autopilot.backends.inputs import checked_input
-from autopilot.backends.outputs import MAX_ANSWER_BYTES, output_of, parsed, quoted
-from autopilot.backends.publishing import unversioned
-from autopilot.errors import BadAnswer, CallFailed, InputRefused
+from autopilot.backends.outputs import MAX_ANSWER_BYTES, accepted, output_of, parsed, quoted
+from autopilot.errors import BadAnswer, InputRefused
 from autopilot.models import Revision
 from autopilot.net import Response
-from autopilot.services.secrets import secret_value
+from autopilot.services.credentials import credentials_for, masked_credentials
+from autopilot.services.readiness import endpoint_readiness
+from autopilot.services.sending import addresses_withheld, send_request
 
 CHAT_PATH = "/chat/completions"
 _HEADERS = {"Content-Type": JSON, "Accept": JSON}
@@ -28,10 +29,10 @@ class PreparedChat:
 
 class InferenceBackend:
     def readiness(self, revision: Revision) -> Readiness:
-        return readiness_by_secrets(Model.load(unversioned(revision.config)).endpoint.secret_names)
+        return endpoint_readiness(Model.of(revision).endpoint)
 
     def prepare(self, revision: Revision, tool_input: object) -> PreparedChat:
-        model = Model.load(unversioned(revision.config))
+        model = Model.of(revision)
         asked = dict(checked_input(revision, tool_input))
         length = sum(len(message["content"]) for message in asked["messages"])
         if length > model.max_input_chars:
@@ -46,29 +47,30 @@ class InferenceBackend:
         return PreparedChat(model, json.dumps(request, ensure_ascii=False))
 
     def preview(self, prepared: PreparedChat) -> Preview:
-        endpoint = prepared.model.endpoint
-        headers = endpoint.header_fields(masked) | _HEADERS
-        return Preview("POST", endpoint.address(masked, CHAT_PATH), headers, prepared.body)
+        connection = prepared.model.endpoint.connection
+        url, headers = masked_credentials(connection, by_name).added_to(
+            url_of(connection, CHAT_PATH), _HEADERS.items()
+        )
+        return Preview("POST", url, dict(headers), prepared.body)
 
     def renew(self, revision: Revision) -> None:
         """A key needs no renewal."""
 
     def send(self, prepared: PreparedChat, timeout: float) -> Output:
         endpoint = prepared.model.endpoint
-        secrets = {name: secret_value(name) for name in endpoint.secret_names}
-        try:
-            answer = endpoint.fetch(
+        credentials = credentials_for(endpoint)
+        with addresses_withheld(endpoint):
+            answer = send_request(
+                endpoint,
+                credentials,
                 "POST",
-                secrets,
-                path=CHAT_PATH,
-                headers=_HEADERS,
+                url_of(endpoint.connection, CHAT_PATH),
+                headers=_HEADERS.items(),
                 body=prepared.body.encode(),
                 timeout=timeout,
                 max_bytes=MAX_ANSWER_BYTES,
             )
-            return output_of(_completion(answer, secrets.values()), secrets.values())
-        except CallFailed as failure:
-            raise type(failure)(endpoint.withheld_from(failure.message), code=failure.code) from None
+            return output_of(_completion(accepted(answer), credentials.secrets), credentials.secrets)
 
 
 def _completion(answer: Response, secrets: Collection[str]) -> dict[str, Any]:

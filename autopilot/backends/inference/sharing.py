@@ -1,87 +1,55 @@
 """Sharing a model."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 
 from autopilot.access.backend import JSON
 from autopilot.access.capabilities import Label, Tool
-from autopilot.access.policies import PolicyChange, set_policy
-from autopilot.backends.endpoint import Endpoint
+from autopilot.backends.addresses import connection_to, url_of
 from autopilot.backends.inference.backend import CHAT_PATH
-from autopilot.backends.inference.model import CAP_FIELDS, KIND, Model
-from autopilot.backends.outputs import MAX_ANSWER_BYTES, parsed, quoted
-from autopilot.backends.publishing import (
-    Added,
-    kept_settings,
-    owners_label,
-    publish_tools,
-    shared_under,
-    tool_name,
-    versioned,
-)
+from autopilot.backends.inference.model import KIND, Model
+from autopilot.backends.outputs import MAX_ANSWER_BYTES, accepted, parsed, quoted
 from autopilot.errors import CallFailed, Invalid, NotReady
-from autopilot.net import is_local, origin_of
-from autopilot.services.secrets import secret_value
-from autopilot.store import write
+from autopilot.models.capabilities import LETTERS
+from autopilot.net import is_local
+from autopilot.options import Option, Settings
+from autopilot.people.actors import Actor
+from autopilot.services.connection import Connection
+from autopilot.services.credentials import credentials_for
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.sending import send_request
+from autopilot.setup.kinds import Offering
+from autopilot.setup.plans import Action
+from autopilot.setup.services import kept_settings, share_tools, shared_under, tool_name
 from autopilot.text import suggestion
 
 OPERATION = "chat"
-_MOST = {"max_tokens": 1_000_000, "max_input_chars": 8_000_000}
 _LOOK_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class ModelRequest:
-    """What is left empty stays as it was for this name, or takes its default."""
-
-    name: str
-    endpoint: Endpoint = field(default_factory=Endpoint)
-    model: str = ""
-    max_tokens: int | None = None
-    max_input_chars: int | None = None
-    cap_field: str = ""
-    description: str = ""
-    letter: str = ""
-    drop: Sequence[str] = ()  # Names of kept secrets and headers to do without.
-    policy: PolicyChange = field(default_factory=PolicyChange)
+LETTER = Option(
+    "letter", "text", "Letter", "By default r on this computer, and x elsewhere.", choices=LETTERS
+)
 
 
-def add_model(request: ModelRequest, *, by: str) -> Added:
+def add_model(name: str, given: Settings, *, by: Actor) -> Action:
     """Share a model as the tool NAME_chat, or change the one of that name. Its server need not be up."""
-    with write():
-        stored = kept_settings(request.name, KIND)
-        kept = Model.load(stored) if stored else None
-        model = _laid_over(request, kept)
-        tool = _tool(request.name, model, _label(request, model, kept))
-        capabilities, statuses = publish_tools(request.name, KIND, asdict(model), [tool], by=by)
-        set_policy(capabilities, request.policy, by=by)
-    return Added(request.name, capabilities, statuses, notes=_doubts(model))
+    by.check_owner()
+    notes = _doubts(_model(name, given))
+    return share_tools(lambda: replace(model_offering(name, given), notes=notes), given, by=by)
 
 
-def _laid_over(request: ModelRequest, kept: Model | None) -> Model:
-    if kept is None and not (request.endpoint.url and request.model.strip()):
+def model_offering(name: str, given: Settings) -> Offering:
+    model = _model(name, given)
+    return Offering(name, KIND, model.dump(), [_tool(name, model, _label(name, model, given))])
+
+
+def _model(name: str, given: Settings) -> Model:
+    stored = kept_settings(name, KIND)
+    kept = Endpoint.load(stored).connection if stored else Connection()
+    url = _base_url(given["url"].strip()) if given.get("url") else kept.server
+    if not url:
         raise Invalid("A new model needs --url, such as http://localhost:11434/v1, and --model.")
-    endpoint = request.endpoint.laid_over(kept.endpoint if kept else None, request.drop)
-    given = {
-        "model": request.model.strip(),
-        "max_tokens": request.max_tokens,
-        "max_input_chars": request.max_input_chars,
-        "cap_field": request.cap_field,
-        "description": request.description,
-    }
-    settings = asdict(kept) if kept else {}
-    settings |= {name: value for name, value in given.items() if value not in ("", None)}
-    if request.endpoint.url:
-        endpoint = replace(endpoint, url=_base_url(endpoint.url))
-    model = Model(**{**settings, "endpoint": endpoint})
-    for name, most in _MOST.items():
-        if not 1 <= getattr(model, name) <= most:
-            raise Invalid(f"{name.replace('_', '-')} must be between 1 and {most:,}.")
-    if model.cap_field not in CAP_FIELDS:
-        raise Invalid(f"cap-field must be {' or '.join(CAP_FIELDS)}.")
-    if not model.model.isprintable():
-        raise Invalid("The model's name holds a control character.")
-    return model
+    return Model.changed(stored, Endpoint(connection_to(url, kept, given)), given)
 
 
 def _base_url(url: str) -> str:
@@ -93,16 +61,19 @@ def _base_url(url: str) -> str:
     return base.removesuffix(CHAT_PATH) + mark + query
 
 
-def _label(request: ModelRequest, model: Model, kept: Model | None) -> Label:
-    if request.letter:
-        return owners_label(request.letter)
-    earlier = shared_under(request.name).get(OPERATION)
-    same_server = kept and origin_of(kept.endpoint.url) == origin_of(model.endpoint.url)
-    if earlier and earlier.revision.confirmed and same_server:
-        return Label.of(earlier.revision)
-    if is_local(model.endpoint.url):
-        return Label("r", "settled", reason="A model on this computer changes nothing.")
-    return Label(reason="The input leaves this computer, and the call may be billed.")
+def _label(name: str, model: Model, given: Settings) -> Label:
+    server = model.endpoint.connection.server
+    label = Label(reason="The input leaves this computer, and the call may be billed.")
+    if is_local(server):
+        label = Label("r", "settled", reason="A model on this computer changes nothing.")
+    earlier = shared_under(name).get(OPERATION)
+    if earlier and earlier.revision.confirmed:
+        # The owner's letter was for that server. On another, it holds unless it is the looser.
+        same_server = Model.of(earlier.revision).endpoint.connection.is_on(server)
+        wanted = given.get("letter") or "letter" not in given.get("unset", ())
+        if wanted and (same_server or earlier.revision.letter >= label.letter):
+            label = Label.of(earlier.revision)
+    return label.corrected(given["letter"]) if given.get("letter") else label
 
 
 def _tool(name: str, model: Model, label: Label) -> Tool:
@@ -111,24 +82,25 @@ def _tool(name: str, model: Model, label: Label) -> Tool:
     description = model.description or (
         f"{summary}. Send the whole conversation each time. An answer has up to {model.max_tokens:,} tokens."
     )
-    config = versioned(asdict(model))
     return Tool(
-        OPERATION, tool_name(name, OPERATION), model.input_schema, config, label, summary, description
+        OPERATION, tool_name(name, OPERATION), model.input_schema, model.dump(), label, summary, description
     )
 
 
 def _doubts(model: Model) -> list[str]:
     """No more than advice: a server may be down just now, have no list, or answer to any name."""
     try:
-        secrets = {name: secret_value(name) for name in model.endpoint.secret_names}
-        answer = model.endpoint.fetch(
+        credentials = credentials_for(model.endpoint)
+        answer = send_request(
+            model.endpoint,
+            credentials,
             "GET",
-            secrets,
-            path="/models",
-            headers={"Accept": JSON},
+            url_of(model.endpoint.connection, "/models"),
+            headers=[("Accept", JSON)],
             timeout=_LOOK_SECONDS,
             max_bytes=MAX_ANSWER_BYTES,
         )
+        accepted(answer)
     except NotReady:
         return []  # Readiness tells of it.
     except CallFailed as failure:
@@ -136,7 +108,7 @@ def _doubts(model: Model) -> list[str]:
     match parsed(answer.body):
         case {"data": list(entries)} if answer.status == 200:
             names = [
-                quoted(str(each.get("id")), secrets.values()) for each in entries if isinstance(each, dict)
+                quoted(str(each.get("id")), credentials.secrets) for each in entries if isinstance(each, dict)
             ]
         case _:
             return [f"The server answered {answer.status}, with no list of models. Is the address right?"]

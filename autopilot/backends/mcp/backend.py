@@ -4,23 +4,25 @@ import hashlib
 import json
 import logging
 import shlex
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets
-from autopilot.backends.endpoint import Endpoint, masked
+from autopilot.backends.addresses import by_name
 from autopilot.backends.inputs import checked_input
 from autopilot.backends.mcp.channel import cause_of
 from autopilot.backends.mcp.http import POST_HEADERS
 from autopilot.backends.mcp.pins import Pin, is_stopped, stop
 from autopilot.backends.mcp.pool import pool
+from autopilot.backends.mcp.server import Program
 from autopilot.backends.outputs import output_of
 from autopilot.errors import CallFailed, NotSent, Unavailable
 from autopilot.models import Revision, WaitingFor
 from autopilot.net.dialling import Deadline
-from autopilot.services.secrets import secret_value
+from autopilot.services.credentials import Credentials, masked_credentials
+from autopilot.services.readiness import endpoint_readiness
+from autopilot.services.sending import addresses_withheld
 
 if TYPE_CHECKING:
     from autopilot.backends.mcp.session import Session
@@ -38,7 +40,8 @@ class PreparedCall:
 class McpBackend:
     def readiness(self, revision: Revision) -> Readiness:
         pin = Pin.of(revision)
-        readiness = readiness_by_secrets(pin.server.transport.secret_names)
+        endpoint, program = pin.server.endpoint, pin.server.program or Program()
+        readiness = endpoint_readiness(endpoint) if endpoint else readiness_by_secrets(program.secret_names)
         if not is_stopped(revision):
             return readiness
         problem = (
@@ -53,32 +56,32 @@ class McpBackend:
     def preview(self, prepared: PreparedCall) -> Preview:
         params = {"name": prepared.pin.tool, "arguments": prepared.arguments}
         body = json.dumps({"method": "tools/call", "params": params}, ensure_ascii=False)
-        way = prepared.pin.server.transport
-        if isinstance(way, Endpoint):
-            return Preview("POST", way.address(masked), way.header_fields(masked) | POST_HEADERS, body)
-        variables = {name: masked(secret) for name, secret in way.secret_env.items()}
-        return Preview("STDIO", shlex.join(way.command), variables, body)
+        endpoint, program = prepared.pin.server.endpoint, prepared.pin.server.program or Program()
+        if endpoint:
+            masked = masked_credentials(endpoint.connection, by_name)
+            url, headers = masked.added_to(endpoint.connection.server, POST_HEADERS.items())
+            return Preview("POST", url, dict(headers), body)
+        variables = {name: by_name(secret) for name, secret in program.secret_env.items()}
+        return Preview("STDIO", shlex.join(program.command), variables, body)
 
     def renew(self, revision: Revision) -> None:
         """A key needs no renewal."""
 
     def send(self, prepared: PreparedCall, timeout: float) -> Output:
-        server = prepared.pin.server
-        secrets = {name: secret_value(name) for name in server.transport.secret_names}
-        try:
-            return output_of(_call(prepared, secrets, Deadline(timeout)), secrets.values())
-        except CallFailed as failure:
-            message = server.endpoint.withheld_from(failure.message) if server.endpoint else failure.message
-            raise type(failure)(message, code=failure.code) from None
+        credentials = prepared.pin.server.credentials()
+        with addresses_withheld(prepared.pin.server.endpoint):
+            return output_of(_call(prepared, credentials, Deadline(timeout)), credentials.secrets)
 
 
-def _call(prepared: PreparedCall, secrets: Mapping[str, str], deadline: Deadline) -> dict[str, Any]:
+def _call(prepared: PreparedCall, credentials: Credentials, deadline: Deadline) -> dict[str, Any]:
     from autopilot.backends.mcp.session import ServerError
 
     pin = prepared.pin
     # With the secrets in it, a process that holds a replaced one is not used again.
-    key = hashlib.sha256(json.dumps([pin.service, asdict(pin.server), secrets]).encode()).hexdigest()
-    session = _kept_session(key, pin, secrets, deadline) or _new_session(prepared, secrets, deadline)
+    key = hashlib.sha256(
+        json.dumps([pin.service, pin.server.dump(), credentials.secrets]).encode()
+    ).hexdigest()
+    session = _kept_session(key, pin, credentials, deadline) or _new_session(prepared, credentials, deadline)
     in_order = False
     try:
         result = session.call(pin.tool, prepared.arguments, deadline)
@@ -88,28 +91,28 @@ def _call(prepared: PreparedCall, secrets: Mapping[str, str], deadline: Deadline
         in_order = True
         raise
     finally:
-        pool.keep(key, session, (pin.server.keep_alive or 0) if in_order else 0)
+        pool.keep(key, session, pin.server.keep_alive if in_order else 0)
 
 
-def _kept_session(key: str, pin: Pin, secrets: Mapping[str, str], deadline: Deadline) -> "Session | None":
+def _kept_session(key: str, pin: Pin, credentials: Credentials, deadline: Deadline) -> "Session | None":
     """One that has died, expired or runs the server's old code is no verdict: a new one decides."""
     session = pool.take(key)
     if session is None:
         return None
     with suppress(CallFailed):
-        if _holds_pin(session, pin, secrets, deadline):
+        if _holds_pin(session, pin, credentials, deadline):
             return session
     session.close()
     return None
 
 
-def _new_session(prepared: PreparedCall, secrets: Mapping[str, str], deadline: Deadline) -> "Session":
+def _new_session(prepared: PreparedCall, credentials: Credentials, deadline: Deadline) -> "Session":
     from autopilot.backends.mcp.session import Session
 
     pin = prepared.pin
-    session = Session(pin.server, secrets)
+    session = Session(pin.server, credentials)
     try:
-        if _holds_pin(session, pin, secrets, deadline):
+        if _holds_pin(session, pin, credentials, deadline):
             return session
     except CallFailed as failure:
         session.close()
@@ -125,6 +128,6 @@ def _new_session(prepared: PreparedCall, secrets: Mapping[str, str], deadline: D
     )
 
 
-def _holds_pin(session: "Session", pin: Pin, secrets: Mapping[str, str], deadline: Deadline) -> bool:
+def _holds_pin(session: "Session", pin: Pin, credentials: Credentials, deadline: Deadline) -> bool:
     definition = session.tools(deadline).get(pin.tool)
-    return definition is not None and definition.redacted(secrets.values()).fingerprint == pin.fingerprint
+    return definition is not None and definition.redacted(credentials.secrets).fingerprint == pin.fingerprint

@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import cast
 
 from autopilot.access.backend import JSON
-from autopilot.backends.endpoint import Endpoint
 from autopilot.backends.mcp.channel import Message, answers
-from autopilot.backends.outputs import MAX_ANSWER_BYTES, parsed
+from autopilot.backends.outputs import MAX_ANSWER_BYTES, accepted, parsed
 from autopilot.errors import BadAnswer, CallFailed, EffectsUnknown, NotSent
 from autopilot.net import Response
 from autopilot.net.dialling import Deadline
+from autopilot.services.credentials import Credentials
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.sending import send_request
 
 _EVENTS = "text/event-stream"
 _SESSION = "mcp-session-id"
@@ -25,8 +28,8 @@ class NoResponse(BadAnswer):
 
 
 class HttpChannel:
-    def __init__(self, endpoint: Endpoint, secrets: Mapping[str, str]) -> None:
-        self._endpoint, self._secrets = endpoint, secrets
+    def __init__(self, endpoint: Endpoint, credentials: Credentials) -> None:
+        self._send = partial(send_request, endpoint, credentials, url=endpoint.connection.server)
         self._session: dict[str, str] = {}
 
     def exchange(self, message: Message, headers: Mapping[str, str], deadline: Deadline) -> Message | None:
@@ -34,14 +37,14 @@ class HttpChannel:
             timeout = deadline.remaining()
         except TimeoutError:
             raise NotSent("The time ran out. Nothing was sent.") from None
-        answer = self._endpoint.fetch(
+        answer = self._send(
             "POST",
-            self._secrets,
-            headers={**POST_HEADERS, **self._session, **headers},
+            headers={**POST_HEADERS, **self._session, **headers}.items(),
             body=json.dumps(message, separators=(",", ":")).encode(),
             timeout=timeout,
             max_bytes=MAX_ANSWER_BYTES,
         )
+        accepted(answer)
         if message["method"] == "initialize" and answer.status == 200 and _SESSION in answer.headers:
             self._session = {_SESSION: answer.headers[_SESSION]}
         if "id" not in message and answer.status < 300:
@@ -62,9 +65,7 @@ class HttpChannel:
         session, self._session = self._session, {}
         if session:
             with suppress(CallFailed):
-                self._endpoint.fetch(
-                    "DELETE", self._secrets, headers=session, timeout=_FAREWELL_SECONDS, max_bytes=1 << 16
-                )
+                self._send("DELETE", headers=session.items(), timeout=_FAREWELL_SECONDS, max_bytes=1 << 16)
 
     def last_words(self) -> str:
         return ""

@@ -1,7 +1,6 @@
 """Asking a server for its tools, and comparing them with those that are shared."""
 
 import json
-from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +9,12 @@ from autopilot.backends.mcp.catalog import Definition
 from autopilot.backends.mcp.channel import cause_of
 from autopilot.backends.mcp.pins import Pin, is_stopped
 from autopilot.backends.mcp.server import KIND, McpServer
-from autopilot.backends.publishing import kept_settings, shared_under
 from autopilot.errors import CallFailed, Forbidden
 from autopilot.models import Capability
 from autopilot.net.dialling import Deadline
-from autopilot.people.audit import COMMAND_LINE
-from autopilot.services.secrets import secret_value
+from autopilot.options import Settings
+from autopilot.people.actors import COMMAND_LINE, Actor
+from autopilot.setup.services import kept_settings, shared_under
 
 LIST_SECONDS = 60
 
@@ -71,37 +70,34 @@ class Listing:
         return {"name": self.name, "tools": [tool.as_json() for tool in self.tools.values()]}
 
 
-def kept_server(name: str) -> McpServer | None:
-    stored = kept_settings(name, KIND)
-    return McpServer.load(stored) if stored else None
-
-
-def list_mcp_tools(
-    name: str, server: McpServer, *, by: str, drop: Collection[str] = (), timeout: float = LIST_SECONDS
-) -> Listing:
-    """Connects to the server, or starts it, and changes nothing. `server` is laid over what `name` has."""
-    kept = kept_server(name)
+def wanted_server(name: str, given: Settings, by: Actor) -> McpServer:
+    by.check_owner()
+    kept = McpServer.load(kept_settings(name, KIND))
     # A token or a browser session that could start a program would be worth a shell.
-    if by != COMMAND_LINE and (server.program or (kept and kept.program)):
+    if by != COMMAND_LINE and (given.get("command") or kept.program):
         raise Forbidden("A server that is started by a command is managed from the command line alone.")
-    server = server.laid_over(kept, drop)
-    secrets = {each: secret_value(each) for each in server.transport.secret_names}
-    shared = shared_under(name)
+    return kept.changed(given)
+
+
+def list_mcp_tools(name: str, given: Settings, *, by: Actor) -> Listing:
+    """Connects to the server, or starts it, and changes nothing."""
+    server, shared = wanted_server(name, given, by), shared_under(name)
     tools = {
         each.name: ListedTool(each.name, each, shared.get(each.name), each.fault)
-        for each in _definitions(server, secrets, timeout)
+        for each in _definitions(server, given.get("list_timeout", LIST_SECONDS))
     }
     gone = {each: ListedTool(each, None, shared[each]) for each in shared if each not in tools}
     return Listing(name, server, tools | gone)
 
 
-def _definitions(server: McpServer, secrets: dict[str, str], timeout: float) -> list[Definition]:
+def _definitions(server: McpServer, timeout: float) -> list[Definition]:
     from autopilot.backends.mcp.session import Session
 
-    session = Session(server, secrets)
+    credentials = server.credentials()
+    session = Session(server, credentials)
     try:
         with closing(session):
-            return [each.redacted(secrets.values()) for each in session.tools(Deadline(timeout)).values()]
+            return [each.redacted(credentials.secrets) for each in session.tools(Deadline(timeout)).values()]
     except CallFailed as failure:
         said = session.channel.last_words()
         raise CallFailed(

@@ -3,21 +3,50 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from autopilot.backends.endpoint import Endpoint, SecretLookup, merged, refuse_plain_credential
+from autopilot.backends.addresses import connection_to
 from autopilot.errors import Invalid
-from autopilot.services.secrets import check_secret_name
+from autopilot.options import Option, Settings, merged, never, only
+from autopilot.services.connection import (
+    CONNECTION_OPTIONS,
+    Connection,
+    looks_like_credential,
+    plain_credential,
+)
+from autopilot.services.credentials import Credentials, credentials_for
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.secrets import check_secret_name, secret_value
 from autopilot.text import shorten
 
 KIND = "tool.mcp"
 DEFAULT_KEEP_ALIVE = 300
-_MAX_KEEP_ALIVE = 24 * 3600
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "TMPDIR", "TZ", "USER")
+
+_KEEP_ALIVE = Option(
+    "keep_alive",
+    "number",
+    "Seconds to keep an idle session",
+    f"0 starts afresh for each call. By default {DEFAULT_KEEP_ALIVE}.",
+    "SECONDS",
+    range=(0, 24 * 3600),
+    loosens=never,
+)
+HTTP_OPTIONS = (
+    Option("url", "text", "Address", "Its streamable HTTP endpoint.", "URL"),
+    _KEEP_ALIVE,
+    *CONNECTION_OPTIONS,
+)
+PROGRAM_OPTIONS = (
+    Option("command", "texts", "Command", "The program that starts the server, and its arguments."),
+    Option("cwd", "text", "Folder", "Where the command runs. By default here.", "FOLDER"),
+    Option("env", "pairs", "Variables", "A plain variable for the command.", adds=True),
+    Option("secret_variables", "pairs", "Secret variables", "The name of a secret for each.", adds=True),
+)
 
 
 @dataclass(frozen=True)
@@ -33,63 +62,79 @@ class Program:
     def secret_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.secret_env.values()))
 
-    def environment(self, secret: SecretLookup) -> dict[str, str]:
-        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        return {**inherited, **self.env, **{name: secret(each) for name, each in self.secret_env.items()}}
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "command": self.command,
+            "cwd": self.cwd,
+            "env": self.env,
+            "secret_variables": self.secret_env,
+        }
 
-    def laid_over(self, kept: "Program | None", drop: Collection[str] = ()) -> "Program":
-        """What is left empty here stays as it was. Nothing is carried from one command to another."""
+    def environment(self, credentials: Credentials) -> dict[str, str]:
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        return {**inherited, **self.env, **{name: value for (_, name), value in credentials.values.items()}}
+
+    def changed(self, given: Settings) -> "Program":
+        """Nothing is carried from one command to another."""
         if os.name != "posix":
             raise Invalid("Starting an MCP server needs Linux or macOS. Start it yourself, and give --url.")
-        if kept and not self.command:
-            command = list(kept.command)
-        else:
-            command = [_find_program(self.command[0], self.env.get("PATH")), *self.command[1:]]
-        if kept is None or list(kept.command) != command:
-            # A node under a service manager has neither the folder nor the PATH in which this command works.
-            kept = Program(cwd=str(Path.cwd()), env={"PATH": os.environ.get("PATH", os.defpath)})
-        program = Program(
+        program, *arguments = given.get("command") or self.command
+        command = [_find_program(program, given.get("env", {}).get("PATH")), *arguments]
+        # A variable is plain or secret, as it was given last.
+        moved = [*given.get("drop", ()), *given.get("env", ()), *given.get("secret_variables", ())]
+        kept = self.settings if list(self.command) == command else {}
+        settings = merged(kept, {**given, "drop": moved}, PROGRAM_OPTIONS)
+        changed = Program(
             command,
-            str(Path(self.cwd).expanduser().absolute()) if self.cwd else kept.cwd,
-            merged(kept.env, self.env, [*drop, *self.secret_env]),
-            merged(kept.secret_env, self.secret_env, [*drop, *self.env]),
+            # A node under a service manager has neither the folder nor the PATH in which this command works.
+            str(Path(settings.get("cwd", ".")).expanduser().absolute()),
+            {"PATH": os.environ.get("PATH", os.defpath)} | settings.get("env", {}),
+            settings.get("secret_variables", {}),
         )
-        _check(program)
-        return program
+        _check(changed)
+        return changed
 
 
 @dataclass(frozen=True)
 class McpServer:
-    """One of `endpoint` and `program`. In a request, neither means the server that the name has already."""
+    """It has an endpoint or a program; one that is not connected yet has neither."""
 
     endpoint: Endpoint | None = None
     program: Program | None = None
-    keep_alive: float | None = None  # How long an idle connection or process is kept, in seconds.
+    keep_alive: float = DEFAULT_KEEP_ALIVE  # How long an idle connection or process is kept, in seconds.
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> Self:
-        endpoint, program = stored["endpoint"], stored["program"]
-        return cls(endpoint and Endpoint(**endpoint), program and Program(**program), stored["keep_alive"])
+        endpoint = Endpoint.load(stored) if stored.get("connection") else None
+        program = Program(**stored["program"]) if stored.get("program") else None
+        return cls(endpoint, program, stored.get("keep_alive", DEFAULT_KEEP_ALIVE))
 
-    @property
-    def transport(self) -> Endpoint | Program:
-        transport = self.endpoint or self.program
-        assert transport is not None, "a stored server has one"
-        return transport
+    def dump(self) -> dict[str, Any]:
+        reached = self.endpoint.dump() if self.endpoint else {"connection": None}
+        return reached | {"program": self.program and asdict(self.program), "keep_alive": self.keep_alive}
 
-    def laid_over(self, kept: "McpServer | None", drop: Collection[str] = ()) -> "McpServer":
-        kept = kept or McpServer(keep_alive=DEFAULT_KEEP_ALIVE)
-        keep_alive = kept.keep_alive if self.keep_alive is None else self.keep_alive
-        if not 0 <= (keep_alive or 0) <= _MAX_KEEP_ALIVE:
-            raise Invalid(f"keep-alive must be between 0 and {_MAX_KEEP_ALIVE:,} seconds.")
-        match self.endpoint, self.program:
-            case Endpoint(), Program():
-                raise Invalid("A server has an address or a command, not both.")
-            case endpoint, None if (endpoint and endpoint.url) or kept.endpoint:
-                return McpServer((endpoint or Endpoint()).laid_over(kept.endpoint, drop), None, keep_alive)
-            case None, program if (program and program.command) or kept.program:
-                return McpServer(None, (program or Program()).laid_over(kept.program, drop), keep_alive)
-        raise Invalid("Say where the MCP server is, with --url or --command.")
+    def credentials(self) -> Credentials:
+        if self.endpoint:
+            return credentials_for(self.endpoint)
+        named = self.program.secret_env if self.program else {}
+        values = {("variable", name): secret_value(secret) for name, secret in named.items()}
+        return Credentials(values, list(values.values()))
+
+    def changed(self, given: Settings) -> "McpServer":
+        keep_alive = merged(vars(self), given, [_KEEP_ALIVE]).get("keep_alive", DEFAULT_KEEP_ALIVE)
+        if given.get("command") or (self.program and not given.get("url")):
+            if only(given, set(HTTP_OPTIONS) - {_KEEP_ALIVE}):
+                raise Invalid(
+                    "A command takes no --url, and none of the options that go with one.", code="usage"
+                )
+            return McpServer(None, (self.program or Program()).changed(given), keep_alive)
+        if only(given, PROGRAM_OPTIONS):
+            raise Invalid("--env, --cwd and a second --secret-env go with --command.", code="usage")
+        kept = self.endpoint.connection if self.endpoint else Connection()
+        if not (url := given.get("url", "").strip() or kept.server):
+            raise Invalid("Say where the MCP server is, with --url or --command.")
+        return McpServer(Endpoint(connection_to(url, kept, given)), None, keep_alive)
 
 
 def _find_program(name: str, path: str | None) -> str:
@@ -106,7 +151,7 @@ def _check(program: Program) -> None:
     for name in (*program.env, *program.secret_env):
         if not _VARIABLE.fullmatch(name):
             raise Invalid("A variable's name has letters, digits and _, and does not start with a digit.")
-    for name in program.env:
-        refuse_plain_credential(name, "--secret-env")
+    for name in filter(looks_like_credential, program.env):
+        raise plain_credential(name, "--secret-env")
     for secret in program.secret_names:
         check_secret_name(secret)

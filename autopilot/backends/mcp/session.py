@@ -14,16 +14,16 @@ from mcp import ClientSession, MCPError, types
 from mcp.shared.dispatcher import CallOptions, Dispatcher
 from pydantic import ValidationError
 
-from autopilot.backends.endpoint import Endpoint
 from autopilot.backends.mcp.catalog import Definition
 from autopilot.backends.mcp.channel import Channel, Message
 from autopilot.backends.mcp.http import HttpChannel, NoResponse
-from autopilot.backends.mcp.server import McpServer
+from autopilot.backends.mcp.server import McpServer, Program
 from autopilot.backends.mcp.stdio import StdioChannel
 from autopilot.backends.outputs import quoted
 from autopilot.errors import BadAnswer
 from autopilot.net.dialling import Deadline
 from autopilot.schemas import field_name
+from autopilot.services.credentials import Credentials
 
 MAX_TOOLS = 5000
 _MAX_PAGES = 200
@@ -73,12 +73,13 @@ class _Requests:
 class Session:
     """For one thread at a time. Its methods raise NotSent, EffectsUnknown or BadAnswer."""
 
-    def __init__(self, server: McpServer, secrets: Mapping[str, str]) -> None:
-        way = server.transport
+    def __init__(self, server: McpServer, credentials: Credentials) -> None:
         self.channel: Channel = (
-            HttpChannel(way, secrets) if isinstance(way, Endpoint) else StdioChannel(way, secrets)
+            HttpChannel(server.endpoint, credentials)
+            if server.endpoint
+            else StdioChannel(server.program or Program(), credentials)
         )
-        self._secrets = list(secrets.values())
+        self._secrets = credentials.secrets
         self._requests = _Requests(self.channel)
         self._client = ClientSession(
             dispatcher=cast(Dispatcher[Any], self._requests),

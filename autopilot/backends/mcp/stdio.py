@@ -16,6 +16,7 @@ from autopilot.backends.outputs import MAX_ANSWER_BYTES, parsed
 from autopilot.errors import BadAnswer, CallFailed, EffectsUnknown, NotSent
 from autopilot.net import redact
 from autopilot.net.dialling import Deadline
+from autopilot.services.credentials import Credentials
 from autopilot.text import size_in_words
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
@@ -27,11 +28,11 @@ _METHOD_NOT_FOUND = -32601
 
 
 class StdioChannel:
-    def __init__(self, program: Program, secrets: Mapping[str, str]) -> None:
-        self._secrets = list(secrets.values())
+    def __init__(self, program: Program, credentials: Credentials) -> None:
+        self._secrets = credentials.secrets
         self._unsent, self._unread, self._stderr = bytearray(), bytearray(), bytearray()
         self._written = self._read = 0
-        self._supervisor, self._lifeline = _start(program, secrets)
+        self._supervisor, self._lifeline = _start(program, credentials)
         pipes = (self._supervisor.stdin, self._supervisor.stdout, self._supervisor.stderr)
         self._input, self._output, self._errors = cast(tuple[IO[bytes], ...], pipes)
         self._selector = selectors.PollSelector()
@@ -135,8 +136,8 @@ class StdioChannel:
         return NotSent(f"The MCP server {what_it_did}. Nothing was sent.")
 
 
-def _start(program: Program, secrets: Mapping[str, str]) -> tuple["subprocess.Popen[bytes]", IO[bytes]]:
-    order = {"command": program.command, "cwd": program.cwd, "env": program.environment(secrets.__getitem__)}
+def _start(program: Program, credentials: Credentials) -> tuple["subprocess.Popen[bytes]", IO[bytes]]:
+    order = {"command": program.command, "cwd": program.cwd, "env": program.environment(credentials)}
     theirs, ours = os.pipe()
     lifeline = os.fdopen(ours, "wb")
     try:

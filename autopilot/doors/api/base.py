@@ -15,6 +15,7 @@ from rest_framework.views import APIView
 
 from autopilot.errors import BnwError, Forbidden, Invalid, NotFound, TooLarge, Unauthenticated
 from autopilot.models import Identity
+from autopilot.people.actors import Actor
 from autopilot.people.tokens import authenticate
 from autopilot.schemas import read_json
 from autopilot.store import is_outage, unavailable
@@ -57,6 +58,10 @@ class CallerView(APIView):
         assert isinstance(self.request.auth, Identity)
         return self.request.auth
 
+    @property
+    def actor(self) -> Actor:
+        return Actor.of(self.caller, "API")
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if int(request.META.get("CONTENT_LENGTH") or 0) > self.max_body_bytes:
@@ -71,6 +76,7 @@ class CallerView(APIView):
 
 class OwnerView(CallerView):
     def check_permissions(self, request: Request) -> None:
+        """Reading needs no action, so it is checked here."""
         if not self.caller.is_owner:
             raise Forbidden("Only the owner's token can do this.")
 

@@ -18,7 +18,6 @@ from autopilot.errors import Invalid
 from autopilot.invocations import decisions
 from autopilot.invocations.presenting import invocation_as_json, queue_as_json
 from autopilot.invocations.reading import find_invocation
-from autopilot.people.audit import LOCAL_API
 from autopilot.schemas import compact_json
 
 
@@ -56,7 +55,7 @@ class Run(OwnerView):
     def post(self, request: Request, id: str) -> Response:
         """Approve a queued request."""
         asked = self.validated(Approval)
-        invocation = decisions.approve(find_invocation(id), by=LOCAL_API, revision=asked.get("revision"))
+        invocation = decisions.approve(find_invocation(id), by=self.actor, revision=asked.get("revision"))
         return answer_when_finished(request, invocation, asked["wait"], invocation_as_json)
 
 
@@ -65,7 +64,7 @@ class Decline(OwnerView):
     def post(self, request: Request, id: str) -> Response:
         """Answer with a signed rejection."""
         reason = self.validated(Reason)["reason"]
-        return Response(invocation_as_json(decisions.decline(find_invocation(id), reason, by=LOCAL_API)))
+        return Response(invocation_as_json(decisions.decline(find_invocation(id), reason, by=self.actor)))
 
 
 class Respond(OwnerView):
@@ -80,11 +79,11 @@ class Respond(OwnerView):
         invocation = find_invocation(id)
         if "failure" in asked:
             return Response(
-                invocation_as_json(decisions.report_failure(invocation, asked["failure"], by=LOCAL_API))
+                invocation_as_json(decisions.report_failure(invocation, asked["failure"], by=self.actor))
             )
         output = _output_from(asked)
         check_upload_size(len(output.data))
-        return Response(invocation_as_json(decisions.respond(invocation, output, by=LOCAL_API)))
+        return Response(invocation_as_json(decisions.respond(invocation, output, by=self.actor)))
 
 
 def _output_from(asked: dict[str, Any]) -> Output:

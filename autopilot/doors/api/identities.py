@@ -5,96 +5,104 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from autopilot.access.terms import access_as_json
 from autopilot.doors.api import shapes
-from autopilot.doors.api.base import OwnerView, StrictSerializer
+from autopilot.doors.api.base import OwnerView
+from autopilot.doors.api.plans import Planned, SetupView, fields_for
 from autopilot.models import Role
-from autopilot.models.identities import ToolList
-from autopilot.peers import contacts
 from autopilot.peers.offers import fetch_offers
-from autopilot.people.audit import LOCAL_API
-from autopilot.people.identities import find_identity, identities
+from autopilot.people.agents import AGENT_OPTIONS, agent_as_json
+from autopilot.people.identities import NODE_OPTIONS, NODE_ROLES, find_identity, identities, node_as_json
 from autopilot.setup import agents
+from autopilot.setup.nodes import add_node, remove_node
 
-_IDENTITY = {200: shapes.IDENTITY}
+_IDENTITY = {200: shapes.planned(shapes.IDENTITY)}
+_CREDENTIALS = {200: shapes.planned(shapes.shape(id=shapes.TEXT, token=shapes.TEXT, mcp_url=shapes.TEXT))}
 
 
-class AgentSettings(StrictSerializer):
-    tool_list = serializers.ChoiceField(ToolList.values, required=False)
-    may_use_contacts = serializers.BooleanField(required=False)
+class AgentSettings(Planned, fields_for(AGENT_OPTIONS)):  # type: ignore[misc]
+    pass
 
 
 class NewAgent(AgentSettings):
     name = serializers.CharField()
 
 
-class NewNode(StrictSerializer):
+class NewNode(Planned, fields_for(NODE_OPTIONS, unsettable=False)):  # type: ignore[misc]
     card_or_address = serializers.CharField()
-    role = serializers.ChoiceField([role.value for role in contacts.NODE_ROLES], default=Role.CONTACT.value)
-    name = serializers.CharField(required=False)
-    url = serializers.CharField(required=False, help_text="Where it is, if not where its card says.")
+    role = serializers.ChoiceField([role.value for role in NODE_ROLES], default=Role.CONTACT.value)
     expected_id = serializers.CharField(required=False)
-    allow_private_network = serializers.BooleanField(default=False)
 
 
-class Agents(OwnerView):
+class Agents(SetupView):
     @extend_schema(
         operation_id="listAgents", responses={200: shapes.shape(agents=shapes.list_of(shapes.IDENTITY))}
     )
     def get(self, request: Request) -> Response:
         """Without their tokens."""
-        return Response({"agents": [agents.agent_as_json(each) for each in identities(Role.AGENT)]})
+        return Response({"agents": [agent_as_json(each) for each in identities(Role.AGENT)]})
 
-    @extend_schema(
-        operation_id="addAgent",
-        request=NewAgent,
-        responses={200: shapes.shape(id=shapes.TEXT, token=shapes.TEXT, mcp_url=shapes.TEXT)},
-    )
+    @extend_schema(operation_id="addAgent", request=NewAgent, responses=_CREDENTIALS)
     def post(self, request: Request) -> Response:
         """The token is shown this once."""
-        return Response(
-            agents.credentials_as_json(*agents.add_agent(**self.validated(NewAgent), by=LOCAL_API))
-        )
+        asked = self.settings_from(NewAgent)
+        return self.applied(agents.add_agent(asked["name"], asked, by=self.actor), asked)
 
 
-class OneAgent(OwnerView):
+class OneAgent(SetupView):
+    @extend_schema(
+        operation_id="getAgent",
+        responses={200: shapes.shape(**shapes.IDENTITY["properties"], tools=shapes.list_of(shapes.ACCESS))},
+    )
+    def get(self, request: Request, name: str) -> Response:
+        """With the tools that it can call: in which mode, and why."""
+        agent = find_identity(name, Role.AGENT)
+        return Response(agent_as_json(agent) | {"tools": access_as_json(agent)})
+
     @extend_schema(operation_id="changeAgent", request=AgentSettings, responses=_IDENTITY)
     def patch(self, request: Request, name: str) -> Response:
         """A field that is left out keeps its setting."""
-        agent = find_identity(name, Role.AGENT)
-        agents.change_agent(agent, **self.validated(AgentSettings), by=LOCAL_API)
-        return Response(agents.agent_as_json(agent))
+        agent, asked = find_identity(name, Role.AGENT), self.settings_from(AgentSettings)
+        return self.applied(agents.change_agent(agent, asked, by=self.actor), asked)
 
-    @extend_schema(operation_id="removeAgent", responses=_IDENTITY)
+    @extend_schema(operation_id="removeAgent", parameters=[Planned], responses=_IDENTITY)
     def delete(self, request: Request, name: str) -> Response:
         """Ends its token, its grants and its pending calls."""
-        agent = find_identity(name, Role.AGENT)
-        agents.remove_agent(agent, by=LOCAL_API)
-        return Response(agents.agent_as_json(agent))
+        return self.applied(agents.remove_agent(find_identity(name, Role.AGENT), by=self.actor))
 
 
-class Nodes(OwnerView):
+class AgentToken(SetupView):
+    @extend_schema(operation_id="replaceAgentToken", request=Planned, responses=_CREDENTIALS)
+    def post(self, request: Request, name: str) -> Response:
+        """The old token stops working, and the new one is shown this once."""
+        return self.applied(
+            agents.replace_agent_token(find_identity(name, Role.AGENT), by=self.actor),
+            self.validated(Planned),
+        )
+
+
+class Nodes(SetupView):
     @extend_schema(
         operation_id="listNodes", responses={200: shapes.shape(nodes=shapes.list_of(shapes.IDENTITY))}
     )
     def get(self, request: Request) -> Response:
         """Contacts and the owner's other devices."""
-        return Response({"nodes": [contacts.node_as_json(each) for each in identities(*contacts.NODE_ROLES)]})
+        return Response({"nodes": [node_as_json(each) for each in identities(*NODE_ROLES)]})
 
     @extend_schema(operation_id="addNode", request=NewNode, responses=_IDENTITY)
     def post(self, request: Request) -> Response:
         """Add a contact or a device, and pin its keys."""
         asked = self.validated(NewNode)
-        node = contacts.add_node(Role(asked.pop("role")), asked.pop("card_or_address"), **asked, by=LOCAL_API)
-        return Response(contacts.node_as_json(node))
+        return self.applied(
+            add_node(Role(asked["role"]), asked["card_or_address"], asked, by=self.actor), asked
+        )
 
 
-class OneNode(OwnerView):
-    @extend_schema(operation_id="removeNode", responses=_IDENTITY)
+class OneNode(SetupView):
+    @extend_schema(operation_id="removeNode", parameters=[Planned], responses=_IDENTITY)
     def delete(self, request: Request, name: str) -> Response:
-        """It becomes a stranger, and loses every grant."""
-        node = find_identity(name, *contacts.NODE_ROLES)
-        contacts.remove_node(node, by=LOCAL_API)
-        return Response(contacts.node_as_json(node))
+        """It becomes a stranger, and loses every grant and pending call."""
+        return self.applied(remove_node(find_identity(name, *NODE_ROLES), by=self.actor))
 
 
 class Offers(OwnerView):
@@ -103,5 +111,5 @@ class Offers(OwnerView):
     )
     def get(self, request: Request, name: str) -> Response:
         """The tools that another node offers to this one."""
-        offers = fetch_offers(find_identity(name, *contacts.NODE_ROLES))
+        offers = fetch_offers(find_identity(name, *NODE_ROLES))
         return Response({"offers": [offer.as_json() for offer in offers]})

@@ -9,14 +9,13 @@ from autopilot import calls
 from autopilot.access.contract import MAX_INPUT_BYTES
 from autopilot.doors.api import shapes
 from autopilot.doors.api.base import CallerView, StrictSerializer
-from autopilot.doors.api.long_polling import answer_when_finished
+from autopilot.doors.api.long_polling import answer_when_finished, deliver
 from autopilot.invocations.presenting import invocation_as_json, request_as_json, summary_as_json
 from autopilot.invocations.reading import find_invocation, invocations_of
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.waiting import MAX_WAIT_SECONDS
 from autopilot.models import State
-from autopilot.people import audit
 
 
 class Wait(StrictSerializer):
@@ -90,12 +89,12 @@ class Cancel(CallerView):
     @extend_schema(operation_id="cancelInvocation", request=None, responses={200: shapes.INVOCATION})
     def post(self, request: Request, id: str) -> Response:
         """Withdraw a request that has not begun to run."""
-        by = audit.LOCAL_API if self.caller.is_owner else str(self.caller)
-        return Response(invocation_as_json(calls.cancel(find_invocation(id, self.caller), by=by)))
+        return Response(invocation_as_json(calls.cancel(find_invocation(id, self.caller), by=self.actor)))
 
 
 class Receipt(CallerView):
     @extend_schema(operation_id="getReceipt", responses={200: shapes.RECEIPT})
     def get(self, request: Request, id: str) -> Response:
         """The signed chain, for `bnw invoke verify`."""
-        return Response(receipt_of(find_invocation(id, self.caller)))
+        invocation = find_invocation(id, self.caller)
+        return deliver(request, invocation, receipt_of(invocation, viewer=self.caller))

@@ -16,6 +16,7 @@ from rest_framework.response import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autopilot.errors import Unavailable
+from autopilot.invocations.delivery import note_delivery, store_deliveries
 from autopilot.invocations.waiting import wait_for_result
 from autopilot.models import Invocation
 from autopilot.runtime.threads import in_thread
@@ -30,15 +31,31 @@ class _Poll:
     seconds: float
     present: Present
     meanwhile: dict[str, Any]
+    reader: object
 
 
 def answer_when_finished(
     request: Request, invocation: Invocation, seconds: float, present: Present
 ) -> Response:
+    if invocation.is_finished:
+        return deliver(request, invocation, present(invocation))
     meanwhile = present(invocation)
-    if seconds > 0 and not invocation.is_finished and "asgi.scope" in request.META:
-        request.META["asgi.scope"][_NOTE] = _Poll(invocation, seconds, present, meanwhile)
+    if seconds > 0 and "asgi.scope" in request.META:
+        request.META["asgi.scope"][_NOTE] = _Poll(invocation, seconds, present, meanwhile, request.auth)
     return Response(meanwhile)
+
+
+def deliver(request: Request, invocation: Invocation, answer: dict[str, Any]) -> Response:
+    """An answer that holds a call's outcome."""
+    _count_as_delivered(invocation, request.auth)
+    return Response(answer)
+
+
+def _count_as_delivered(invocation: Invocation, reader: object) -> None:
+    if invocation.joinable and reader == invocation.requester:
+        note_delivery(invocation)
+        with suppress(Unavailable):  # The next call that could join tries again.
+            store_deliveries()
 
 
 class LongPolling:
@@ -70,10 +87,15 @@ class LongPolling:
 
 
 async def _final_answer(poll: _Poll) -> bytes:
+    def present(invocation: Invocation) -> bytes:
+        answer = json.dumps(poll.present(invocation)).encode()
+        _count_as_delivered(invocation, poll.reader)
+        return answer
+
     # The call was accepted, so even with the database out of order its caller must learn the id.
     with suppress(Unavailable):
         invocation = await wait_for_result(poll.invocation, poll.seconds)
-        return await in_thread(lambda: json.dumps(poll.present(invocation)).encode())
+        return await in_thread(lambda: present(invocation))
     return json.dumps(poll.meanwhile).encode()
 
 

@@ -1,5 +1,6 @@
 """The owner's routes for policies, grants, secrets and the audit trail."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
@@ -7,101 +8,97 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from autopilot.access import grants
-from autopilot.access.capabilities import find_capabilities
-from autopilot.access.policies import PolicyChange, policy_as_json, secrets_as_json, set_policy
+from autopilot.access.policies import TERMS_OPTIONS, policy_as_json, secrets_as_json
+from autopilot.access.selection import Chosen, choose_tools
+from autopilot.access.terms import grants_as_json
 from autopilot.doors.api import shapes
-from autopilot.doors.api.base import OwnerView, StrictSerializer
+from autopilot.doors.api.base import OwnerView
 from autopilot.doors.api.invocations import Page
-from autopilot.models import Audience, AuditEntry, Capability, Grant, Mode
+from autopilot.doors.api.plans import Planned, SetupView, fields_for
+from autopilot.models import AuditEntry, Capability
 from autopilot.models.capabilities import LETTERS
-from autopilot.people.audit import LOCAL_API, entry_as_json
+from autopilot.people.audit import entry_as_json
 from autopilot.people.identities import find_identity
-from autopilot.services import secrets
+from autopilot.setup.grants import GRANT_OPTIONS, ONLY, give_grants, revoke_grants
+from autopilot.setup.secrets import remove_secret, set_secret
+from autopilot.setup.services import remove_tools
+from autopilot.setup.terms import set_terms
 
-_POLICIES = {200: shapes.shape(capabilities=shapes.list_of(shapes.POLICY))}
-_GRANTS = {200: shapes.shape(grants=shapes.list_of(shapes.GRANT))}
+_POLICIES = shapes.shape(capabilities=shapes.list_of(shapes.POLICY))
+_GRANTS = shapes.shape(grants=shapes.list_of(shapes.GRANT))
 
 
-class Selection(StrictSerializer):
+class Selection(Planned):
     tags = serializers.ListField(child=serializers.CharField(), default=list)
     letters = serializers.ListField(child=serializers.ChoiceField(LETTERS), default=list)
 
 
-class PolicyFields(StrictSerializer):
+class PolicyUpdate(Selection, fields_for(TERMS_OPTIONS)):  # type: ignore[misc]
     """A field that is left out keeps its setting."""
-
-    mode = serializers.ChoiceField(Mode.values, required=False)
-    auto_up_to = serializers.ChoiceField(["r", "w"], required=False)
-    access = serializers.ChoiceField(Audience.values, required=False, source="audience")
-    max_concurrent = serializers.IntegerField(required=False)
-    max_per_hour = serializers.IntegerField(required=False)
-    max_total_per_hour = serializers.IntegerField(required=False)
-    timeout = serializers.FloatField(required=False)
-    expires_after = serializers.IntegerField(required=False)
-
-
-class PolicyUpdate(Selection, PolicyFields):
-    pass
 
 
 class Holder(Selection):
     holder = serializers.CharField(help_text="The name or id of an agent, contact, device or stranger.")
 
 
-class NewGrant(Holder):
-    ask = serializers.BooleanField(default=False, help_text="Hold the holder to Ask, whatever the mode.")
-    days = serializers.IntegerField(required=False)
+class NewGrant(Holder, fields_for([*GRANT_OPTIONS, ONLY], unsettable=False)):  # type: ignore[misc]
+    pass
 
 
-class SecretValue(StrictSerializer):
+class SecretValue(Planned):
     value = serializers.CharField(write_only=True)
 
 
 class Capabilities(OwnerView):
-    @extend_schema(operation_id="listCapabilities", responses=_POLICIES)
+    @extend_schema(operation_id="listCapabilities", responses={200: _POLICIES})
     def get(self, request: Request) -> Response:
         """Every shared tool, with its policy and readiness."""
-        return _policies(list(Capability.objects.shared().for_listing()))
+        return _policies(Capability.objects.shared().for_listing())
 
 
-class Policy(OwnerView):
-    @extend_schema(operation_id="getPolicy", responses=_POLICIES)
+class OneCapability(SetupView):
+    @extend_schema(operation_id="removeCapability", parameters=[Planned], responses={200: shapes.REMOVED})
+    def delete(self, request: Request, name: str) -> Response:
+        """Stop sharing a tool of any kind, or all of a service's."""
+        return self.applied(remove_tools(choose_tools(name), by=self.actor))
+
+
+class Policy(SetupView):
+    @extend_schema(operation_id="getPolicy", responses={200: _POLICIES})
     def get(self, request: Request, name: str) -> Response:
         """`name` is a tool, or an API for all of its tools."""
-        return _policies(find_capabilities(name))
+        return _policies(choose_tools(name).tools)
 
-    @extend_schema(operation_id="setPolicy", request=PolicyUpdate, responses=_POLICIES)
+    @extend_schema(operation_id="setPolicy", request=PolicyUpdate, responses={200: shapes.planned(_POLICIES)})
     def patch(self, request: Request, name: str) -> Response:
         """`name` is a tool, or an API for all of its tools."""
-        asked = self.validated(PolicyUpdate)
-        capabilities = _selected(name, asked)
-        set_policy(capabilities, PolicyChange(**asked), by=LOCAL_API)
-        return _policies(capabilities)
+        asked = self.settings_from(PolicyUpdate)
+        return self.applied(set_terms(_chosen(name, asked), asked, by=self.actor), asked)
 
 
-class Grants(OwnerView):
-    @extend_schema(operation_id="listGrants", responses=_GRANTS)
+class Grants(SetupView):
+    @extend_schema(operation_id="listGrants", responses={200: _GRANTS})
     def get(self, request: Request, name: str) -> Response:
         """The grants on a tool, or on all tools of an API."""
-        return _grants(grants.grants_on(find_capabilities(name)))
+        return Response({"grants": grants_as_json(choose_tools(name).tools)})
 
-    @extend_schema(operation_id="giveGrant", request=NewGrant, responses=_GRANTS)
+    @extend_schema(operation_id="giveGrant", request=NewGrant, responses={200: shapes.planned(_GRANTS)})
     def post(self, request: Request, name: str) -> Response:
         """Give a grant by hand."""
         asked = self.validated(NewGrant)
-        holder = find_identity(asked.pop("holder"))
-        given = grants.give_grants(_selected(name, asked), holder, by=LOCAL_API, **asked)
-        return _grants(given)
+        return self.applied(
+            give_grants(_chosen(name, asked), find_identity(asked["holder"]), asked, by=self.actor), asked
+        )
 
 
-class Revocations(OwnerView):
-    @extend_schema(operation_id="revokeGrant", request=Holder, responses=_GRANTS)
+class Revocations(SetupView):
+    @extend_schema(operation_id="revokeGrant", request=Holder, responses={200: shapes.planned(_GRANTS)})
     def post(self, request: Request, name: str) -> Response:
         """Bar a holder, whatever the audience."""
         asked = self.validated(Holder)
-        revoked = grants.revoke_grants(_selected(name, asked), find_identity(asked["holder"]), by=LOCAL_API)
-        return _grants(revoked)
+        return self.applied(
+            revoke_grants(_chosen(name, asked), find_identity(asked["holder"]), by=self.actor), asked
+        )
 
 
 class Secrets(OwnerView):
@@ -116,20 +113,19 @@ class Secrets(OwnerView):
         return Response({"secrets": secrets_as_json()})
 
 
-class OneSecret(OwnerView):
-    _ANSWER = {200: shapes.shape(name=shapes.TEXT, set=shapes.FLAG)}
+class OneSecret(SetupView):
+    _ANSWER = {200: shapes.planned(shapes.shape(name=shapes.TEXT, set=shapes.FLAG))}
 
     @extend_schema(operation_id="setSecret", request=SecretValue, responses=_ANSWER)
     def put(self, request: Request, name: str) -> Response:
         """Store a value in provider-secrets.env."""
-        secrets.set_secret(name, self.validated(SecretValue)["value"], by=LOCAL_API)
-        return Response({"name": name, "set": True})
+        asked = self.validated(SecretValue)
+        return self.applied(set_secret(name, asked["value"], by=self.actor), asked)
 
-    @extend_schema(operation_id="removeSecret", responses=_ANSWER)
+    @extend_schema(operation_id="removeSecret", parameters=[Planned], responses=_ANSWER)
     def delete(self, request: Request, name: str) -> Response:
         """Take a value out of provider-secrets.env."""
-        secrets.remove_secret(name, by=LOCAL_API)
-        return Response({"name": name, "set": not secrets.missing_secrets([name])})
+        return self.applied(remove_secret(name, by=self.actor))
 
 
 class Audit(OwnerView):
@@ -146,13 +142,9 @@ class Audit(OwnerView):
         )
 
 
-def _selected(name: str, asked: dict[str, Any]) -> list[Capability]:
-    return find_capabilities(name, tags=asked.pop("tags"), letters=asked.pop("letters"))
+def _chosen(name: str, asked: dict[str, Any]) -> Chosen:
+    return choose_tools(name, tags=asked["tags"], letters=asked["letters"])
 
 
-def _policies(capabilities: list[Capability]) -> Response:
-    return Response({"capabilities": [policy_as_json(each) for each in capabilities]})
-
-
-def _grants(rows: list[Grant]) -> Response:
-    return Response({"grants": [grants.grant_as_json(each) for each in rows]})
+def _policies(tools: Iterable[Capability]) -> Response:
+    return Response({"capabilities": list(map(policy_as_json, tools))})

@@ -74,8 +74,31 @@ POLICY = shape(
     problem=maybe(TEXT),
 )
 GRANT = shape(capability=TEXT, tool=TEXT, holder=TEXT, state=TEXT, by_hand=FLAG, ask=FLAG)
+ACCESS = shape(
+    tool=TEXT, service=TEXT, letter=LETTER, mode=maybe(TEXT), reason=one_of(["grant", "audience", "barred"])
+)
 IDENTITY = shape(id=TEXT, name=TEXT)
 OFFER = shape(
     capability=TEXT, tool=TEXT, letter=LETTER, marker=TEXT, audience=TEXT, expires_at=TEXT, offer=TEXT
 )
 AUDIT_ENTRY = shape(at=TEXT, actor=TEXT, action=TEXT, subject=TEXT, detail={"type": "object"})
+
+
+def planned(schema: Schema) -> Schema:
+    """The answer of a route that changes the terms."""
+    change = shape(subject=TEXT, change=TEXT, loosens=FLAG, tools=list_of(TEXT))
+    plan = shape(plan=TEXT, dry_run=FLAG, changes=list_of(change), starts=list_of(TEXT), ends=list_of(TEXT))
+    return {**plan, "properties": schema["properties"] | plan["properties"]}
+
+
+SHARED = planned(
+    shape(
+        name=TEXT,
+        capabilities=list_of(
+            shape(**POLICY["properties"] | {"id": maybe(TEXT)}, operation=TEXT, status=TEXT)
+        ),
+        skipped=list_of(shape(operation=TEXT, reason=TEXT)),
+        needs=list_of(TEXT),
+    )
+)
+REMOVED = planned(shape(removed=list_of(shape(id=TEXT, tool=TEXT))))

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from autopilot.doors.api import backends, decisions, identities, invocations, policies, tools
+from autopilot.doors.api import backends, decisions, identities, invocations, node, policies, tools
 from autopilot.doors.api.document import Document
 
 urlpatterns = [
@@ -16,6 +16,7 @@ urlpatterns = [
     path("invocations/<str:id>/provider-respond", decisions.Respond.as_view()),
     path("queue", decisions.Queue.as_view()),
     path("capabilities", policies.Capabilities.as_view()),
+    path("capabilities/<str:name>", policies.OneCapability.as_view()),
     path("capabilities/<str:name>/policy", policies.Policy.as_view()),
     path("capabilities/<str:name>/grants", policies.Grants.as_view()),
     path("capabilities/<str:name>/revocations", policies.Revocations.as_view()),
@@ -27,6 +28,9 @@ urlpatterns = [
     path("audit", policies.Audit.as_view()),
     path("agents", identities.Agents.as_view()),
     path("agents/<str:name>", identities.OneAgent.as_view()),
+    path("agents/<str:name>/token", identities.AgentToken.as_view()),
+    path("node", node.ThisNode.as_view()),
+    path("setup", node.SetupFiles.as_view()),
     path("nodes", identities.Nodes.as_view()),
     path("nodes/<str:name>", identities.OneNode.as_view()),
     path("nodes/<str:name>/offers", identities.Offers.as_view()),

@@ -1,10 +1,8 @@
 """What all `bnw` commands share: subcommands, `--json`, errors, tables and file arguments."""
 
 from autopilot.doors.cli.arguments import (
-    POLICY_ARGUMENTS,
     SELECTION_ARGUMENTS,
     argument,
-    policy_change,
     read_file,
     read_input,
     seconds,
@@ -13,14 +11,12 @@ from autopilot.doors.cli.base import Command, CommandGroup, action
 from autopilot.doors.cli.output import Printout, pretty, progress, table
 
 __all__ = [
-    "POLICY_ARGUMENTS",
     "SELECTION_ARGUMENTS",
     "Command",
     "CommandGroup",
     "Printout",
     "action",
     "argument",
-    "policy_change",
     "pretty",
     "progress",
     "read_file",

@@ -3,33 +3,29 @@ import re
 import shutil
 import sys
 import sysconfig
-from argparse import BooleanOptionalAction, Namespace
+from argparse import Namespace
 from urllib.parse import urlsplit
 
 from django.conf import settings
 
+from autopilot.access.terms import access_as_json
 from autopilot.doors.cli import CommandGroup, Printout, action, argument, pretty, table
+from autopilot.doors.cli.options import arguments_for, unset_arguments
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.errors import Invalid
 from autopilot.home import home_path
 from autopilot.models import Identity, Role
-from autopilot.models.identities import ToolList
 from autopilot.net import Reach, check_url
-from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.people.agents import AGENT_OPTIONS, agent_as_json
 from autopilot.people.identities import find_identity, identities
 from autopilot.setup import agents
+from autopilot.setup.plans import Report
 
 _TOKEN_VARIABLE = "BNW_AGENT_TOKEN"
 _DEFAULT_URL = f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}/mcp"
 _NAME = argument("name", metavar="NAME")
-_SETTINGS = (
-    argument("--tool-list", choices=ToolList.values, help="how it meets its tools over MCP (default: auto)"),
-    argument(
-        "--contacts",
-        dest="may_use_contacts",
-        action=BooleanOptionalAction,
-        help="let it use, in your name, the tools that your contacts and devices offer",
-    ),
-)
+_SETTINGS = (*arguments_for(AGENT_OPTIONS, negatable=True), *PLAN_ARGUMENTS)
 
 
 class Command(CommandGroup):
@@ -38,40 +34,48 @@ class Command(CommandGroup):
     @action(_NAME, *_SETTINGS)
     def add(self, options: Namespace) -> Printout:
         """Add an agent, and print its token and a client configuration."""
-        agent, token = agents.add_agent(
-            options.name,
-            by=COMMAND_LINE,
-            tool_list=options.tool_list or ToolList.AUTO,
-            may_use_contacts=bool(options.may_use_contacts),
+        return applied(agents.add_agent(options.name, vars(options), by=COMMAND_LINE), options, _credentials)
+
+    @action(_NAME)
+    def show(self, options: Namespace) -> Printout:
+        """List the tools that an agent can call: in which mode, and why."""
+        agent = find_identity(options.name, Role.AGENT)
+        tools = access_as_json(agent)
+        cells = [[each["tool"], each["letter"], each["mode"] or "-", each["reason"]] for each in tools]
+        text = (
+            table(["TOOL", "LETTER", "MODE", "WHY"], cells)
+            if tools
+            else "It can call none of this node's tools."
         )
-        return _credentials(agent, token)
+        return Printout(
+            agent_as_json(agent) | {"tools": tools},
+            text,
+            f"To narrow that: bnw provider grant TOOL_OR_API {agent.id[:12]} --only",
+        )
 
     @action(name="list")
     def list_agents(self, options: Namespace) -> Printout:
         """List the agents."""
         return _listing(list(identities(Role.AGENT)))
 
-    @action(_NAME, *_SETTINGS, name="set")
+    @action(_NAME, *_SETTINGS, *unset_arguments(AGENT_OPTIONS), name="set")
     def change(self, options: Namespace) -> Printout:
         """Change an agent's settings."""
-        agent = find_identity(options.name, Role.AGENT)
-        agents.change_agent(
-            agent, by=COMMAND_LINE, tool_list=options.tool_list, may_use_contacts=options.may_use_contacts
-        )
-        return _listing([agent])
+        change = agents.change_agent(find_identity(options.name, Role.AGENT), vars(options), by=COMMAND_LINE)
+        return applied(change, options, lambda report: _listing([find_identity(report["id"])]))
 
-    @action(_NAME)
+    @action(_NAME, *PLAN_ARGUMENTS)
     def rotate(self, options: Namespace) -> Printout:
         """Give an agent a new token. The old one stops working."""
         agent = find_identity(options.name, Role.AGENT)
-        return _credentials(agent, agents.replace_agent_token(agent, by=COMMAND_LINE))
+        return applied(agents.replace_agent_token(agent, by=COMMAND_LINE), options, _credentials)
 
-    @action(_NAME)
+    @action(_NAME, *PLAN_ARGUMENTS)
     def remove(self, options: Namespace) -> Printout:
         """End an agent's token, grants and pending requests."""
         agent = find_identity(options.name, Role.AGENT)
-        agents.remove_agent(agent, by=COMMAND_LINE)
-        return Printout(agents.agent_as_json(agent), f"Removed the agent {agent}.")
+        removal = agents.remove_agent(agent, by=COMMAND_LINE)
+        return applied(removal, options, lambda report: Printout(report, f"Removed the agent {agent}."))
 
     @action(
         argument("--url", help=f"the node's MCP URL (default: BNW_MCP_URL, or else {_DEFAULT_URL})"),
@@ -100,8 +104,8 @@ class Command(CommandGroup):
         )
 
 
-def _credentials(agent: Identity, token: str) -> Printout:
-    data = agents.credentials_as_json(agent, token)
+def _credentials(data: Report) -> Printout:
+    token = data["token"]
     # By its full path, since a desktop client does not have this shell's PATH.
     bridge = {
         "command": shutil.which("bnw", path=sysconfig.get_path("scripts")) or "bnw",
@@ -110,7 +114,8 @@ def _credentials(agent: Identity, token: str) -> Printout:
     }
     data["stdio_config"] = {"mcpServers": {"bnw": bridge}}
     text = (
-        f"Agent    {agent} ({agent.id})\nToken    {token}  (shown this once)\nMCP URL  {data['mcp_url']}\n\n"
+        f"Agent    {data['name']} ({data['id']})\nToken    {token}  (shown this once)\n"
+        f"MCP URL  {data['mcp_url']}\n\n"
         f"For an MCP client:\n{pretty(data['mcp_config'])}\n\n"
         f"For one that speaks only stdio:\n{pretty(data['stdio_config'])}"
     )
@@ -123,7 +128,7 @@ def _credentials(agent: Identity, token: str) -> Printout:
 
 
 def _listing(rows: list[Identity]) -> Printout:
-    data = {"agents": [agents.agent_as_json(each) for each in rows]}
+    data = {"agents": [agent_as_json(each) for each in rows]}
     if not rows:
         return Printout(data, "There are no agents yet.", "Add one: bnw agent add NAME")
     cells = [

@@ -4,15 +4,13 @@ import getpass
 import math
 import os
 import sys
-from argparse import ArgumentTypeError, Namespace
-from dataclasses import dataclass, fields
+from argparse import ArgumentTypeError
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autopilot.access.contract import MAX_INPUT_BYTES
-from autopilot.access.policies import PolicyChange
 from autopilot.errors import Invalid, TooLarge
-from autopilot.models import Audience, Mode
 from autopilot.schemas import read_json
 from autopilot.text import size_in_words
 
@@ -59,16 +57,6 @@ WAIT = argument(
     help="wait this long for the result (default: while the call moves on without a person)",
 )
 
-POLICY_ARGUMENTS = (
-    argument("--mode", choices=Mode.values, help="who starts a call: you, you when asked, or the node"),
-    argument("--auto-up-to", choices=["r", "w"], help="with --mode ask: calls up to this letter run unasked"),
-    argument("--access", dest="audience", choices=Audience.values, help="who needs no grant from you"),
-    argument("--max-concurrent", type=int, metavar="N", help="calls at once"),
-    argument("--max-per-hour", type=int, metavar="N", help="calls an hour for each requester (0: no limit)"),
-    argument("--max-total-per-hour", type=int, metavar="N", help="calls an hour in all (0: no limit)"),
-    argument("--timeout", type=seconds, metavar="SECONDS", help="how long one call may take"),
-    argument("--expires-after", type=int, metavar="SECONDS", help="how long a request may wait"),
-)
 
 SELECTION_ARGUMENTS = (
     argument(
@@ -84,10 +72,6 @@ SELECTION_ARGUMENTS = (
         help="only those with this letter",
     ),
 )
-
-
-def policy_change(options: Namespace) -> PolicyChange:
-    return PolicyChange(**{field.name: getattr(options, field.name) for field in fields(PolicyChange)})
 
 
 def read_file(name: str, limit: int) -> bytes:

@@ -1,4 +1,5 @@
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from autopilot import calls
@@ -30,7 +31,7 @@ from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.requests import CallOptions
 from autopilot.models import Invocation, Role, State
 from autopilot.models.ids import is_id
-from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.identities import find_identity, identities
 from autopilot.people.node import owner
 from autopilot.schemas import read_json
@@ -38,6 +39,17 @@ from autopilot.schemas import read_json
 _MEDIA_TYPE = argument("--media-type", default="", help="the file's type (default: by its name)")
 _MAX_RECEIPT_BYTES = 4 * MAX_OUTPUT_BYTES
 _KNOWN_NODES = (Role.CONTACT, Role.DEVICE, Role.OWNER)
+
+
+def _executing(kind: str) -> Callable[..., Printout]:
+    def execute(_command: object, options: Namespace) -> Printout:
+        revision = find_invocation(options.invocation).revision
+        if revision and revision.kind != kind:
+            raise Invalid(f"This request is for a tool of kind {revision.kind}. Use `bnw invoke execute`.")
+        return run_now(options)
+
+    execute.__doc__ = f"As execute, for a tool of kind {kind} only."
+    return action(*RUN_ARGUMENTS, name=f"execute-{kind.removeprefix('tool.').partition('.')[0]}")(execute)
 
 
 class Command(CommandGroup):
@@ -99,6 +111,10 @@ class Command(CommandGroup):
     def execute_now(self, options: Namespace) -> Printout:
         """Run a queued request now, whatever its backend. This is how a tool in Manual mode runs."""
         return run_now(options)
+
+    execute_rest, execute_mcp, execute_inference = (
+        _executing(kind) for kind in ("tool.rest", "tool.mcp", "inference.chat")
+    )
 
     @action(
         INVOCATION,

@@ -6,12 +6,15 @@ from shlex import quote
 
 from autopilot.doors.cli import CommandGroup, Printout, action, argument, pretty, table
 from autopilot.doors.cli.arguments import read_text
+from autopilot.doors.cli.options import arguments_for
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.errors import Invalid
 from autopilot.models import Role
-from autopilot.peers.contacts import add_node, node_as_json, remove_node
 from autopilot.peers.offers import Offer, fetch_offer, fetch_offers
-from autopilot.people.audit import COMMAND_LINE
-from autopilot.people.identities import find_identity, identities
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.people.identities import NODE_OPTIONS, find_identity, identities, node_as_json
+from autopilot.setup.nodes import add_node, remove_node
+from autopilot.setup.plans import Report
 from autopilot.text import shorten
 
 _NAME = argument("name", metavar="NAME")
@@ -25,30 +28,18 @@ class NodeCommands(CommandGroup):
         argument(
             "source", metavar="ADDRESS_OR_CARD", help="its address, its card, or a file that holds the card"
         ),
-        argument("--name", default="", help="the same as NAME"),
-        argument("--url", default="", help="where it is, if not where its card says"),
-        argument("--id", default="", help="refuse unless the node has this id"),
         argument(
-            "--allow-private-network", action="store_true", help="let it be on a local network, or plain http"
+            "--id", dest="expected_id", default="", metavar="ID", help="refuse unless the node has this id"
         ),
+        *arguments_for(NODE_OPTIONS),
+        *PLAN_ARGUMENTS,
     )
     def add(self, options: Namespace) -> Printout:
         """Add another node, and pin its keys."""
-        node = add_node(
-            self.role,
-            _card_or_address(options.source),
-            by=COMMAND_LINE,
-            name=options.name or options.first or "",
-            url=options.url,
-            expected_id=options.id,
-            allow_private_network=options.allow_private_network,
+        given = {"name": options.first} | vars(options)
+        return applied(
+            add_node(self.role, _card_or_address(options.source), given, by=COMMAND_LINE), options, _added
         )
-        hint = (
-            f"Compare that id with `bnw node id` there. Its tools: bnw {self.role} offers {quote(node.name)}"
-        )
-        if not node.url:
-            hint = "Compare that id with `bnw node id` there. To call its tools, add it again with --url."
-        return Printout(node_as_json(node), f"Added the {self.role} {node}, with the id {node.id}.", hint)
 
     @action(name="list")
     def list_nodes(self, options: Namespace) -> Printout:
@@ -62,12 +53,12 @@ class NodeCommands(CommandGroup):
             else Printout(data, "There are none.", f"Add one: bnw {self.role} add ADDRESS")
         )
 
-    @action(_NAME)
+    @action(_NAME, *PLAN_ARGUMENTS)
     def remove(self, options: Namespace) -> Printout:
-        """Make it a stranger again, and revoke its grants."""
+        """Make it a stranger again, revoke its grants and end its pending requests."""
         node = find_identity(options.name, self.role)
-        remove_node(node, by=COMMAND_LINE)
-        return Printout(node_as_json(node), f"Removed the {self.role} {node}.")
+        removal = remove_node(node, by=COMMAND_LINE)
+        return applied(removal, options, lambda report: Printout(report, f"Removed the {self.role} {node}."))
 
     @action(_NAME, argument("tool", nargs="?", metavar="TOOL", help="show what this one takes"))
     def offers(self, options: Namespace) -> Printout:
@@ -92,6 +83,13 @@ class NodeCommands(CommandGroup):
         ]
         text = table(["ID", "TOOL", "LETTER", "AUDIENCE", "SUMMARY"], cells)
         return Printout(data, text, f"See what one takes: bnw {self.role} offers {name} TOOL")
+
+
+def _added(node: Report) -> Printout:
+    step = f"Its tools: bnw {node['role']} offers {quote(node['name'])}"
+    step = step if node["url"] else "To call its tools, add it again with --url."
+    text = f"Added the {node['role']} {node['name']}, with the id {node['id']}."
+    return Printout(node, text, f"Compare that id with `bnw node id` there. {step}")
 
 
 def _letter(offer: Offer) -> str:

@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -6,22 +8,31 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from autopilot.access.grants import open_to
-from autopilot.doors.console.forms import Form, switch, text_field
-from autopilot.doors.console.pages import ask_to_confirm, is_confirmed, page
+from autopilot.access.terms import access_as_json
+from autopilot.doors.console.forms import EditForm, Form, text_field
+from autopilot.doors.console.options import as_fields, field_for
+from autopilot.doors.console.pages import page
 from autopilot.doors.console.payloads import indented
+from autopilot.doors.console.plans import carry_out
 from autopilot.home import home_path
-from autopilot.models import Identity, Role
+from autopilot.models import Role
 from autopilot.models.identities import ToolList
-from autopilot.people.audit import CONSOLE
+from autopilot.people.actors import CONSOLE
+from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import find_identity, identities
 from autopilot.setup import agents
+from autopilot.setup.plans import Report
 
 
 class AgentSettings(Form):
     tool_list = forms.ChoiceField(
         label="How it meets its tools", choices=ToolList.choices, initial=ToolList.AUTO.value
     )
-    may_use_contacts = switch("Let it use my contacts' and devices' tools", "It calls them in your name.")
+    may_use_contacts = field_for(AGENT_OPTIONS[1])
+
+
+class AgentChange(AgentSettings, EditForm):
+    pass
 
 
 class NewAgent(AgentSettings):
@@ -32,51 +43,62 @@ def agent_list(request: HttpRequest) -> HttpResponse:
     form = NewAgent.of(request)
     if form.is_valid():
         with form.showing_errors("name"):
-            return _credentials(request, *agents.add_agent(by=CONSOLE, **form.cleaned_data))
+            name = form.cleaned_data["name"]
+            adding = agents.add_agent(name, form.cleaned_data, by=CONSOLE)
+            return _credentials(
+                request, carry_out(request, adding, f"Add the agent {name}?", reverse("agents"))
+            )
     return page(request, "console/agents.html", {"form": form, "agents": identities(Role.AGENT)})
 
 
 def agent_page(request: HttpRequest, id: str) -> HttpResponse:
     agent = find_identity(id, Role.AGENT)
-    form = AgentSettings.of(request, initial=agents.agent_as_json(agent))
+    form = AgentChange.of(request, initial=as_fields(vars(agent), AGENT_OPTIONS))
     if form.is_valid():
-        agents.change_agent(agent, by=CONSOLE, **form.cleaned_data)
-        messages.success(request, f"Saved the settings of {agent}.")
-        return redirect("agents")
-    return page(
-        request, "console/agent.html", {"form": form, "agent": agent, "tools": open_to(agent).count()}
-    )
+        with form.showing_errors():
+            change = agents.change_agent(
+                agent, {name: form.cleaned_data[name] for name in form.edited()}, by=CONSOLE
+            )
+            carry_out(request, change, f"Change the settings of {agent}?", request.path)
+            messages.success(request, f"Saved the settings of {agent}.")
+            return redirect("agents")
+    services = defaultdict(list)
+    for row in access_as_json(agent):
+        services[row["service"]].append(row)
+    context = {
+        "form": form,
+        "agent": agent,
+        "tools": open_to(agent).count(),
+        "services": sorted(services.items()),
+    }
+    return page(request, "console/agent.html", context)
 
 
 @require_POST
 def rotate(request: HttpRequest, id: str) -> HttpResponse:
+    """A reload posts a plan that was made for the old token, and so replaces nothing."""
     agent = find_identity(id, Role.AGENT)
-    if is_confirmed(request):
-        return _credentials(request, agent, agents.replace_agent_token(agent, by=CONSOLE))
-    consequences = ["Its present token stops working at once. Its grants and pending requests stay."]
-    back = reverse("agent", args=[agent.id])
-    return ask_to_confirm(
-        request, f"Give {agent} a new token?", consequences, button="Replace token", back=back
+    question, back = f"Give {agent} a new token?", reverse("agent", args=[agent.id])
+    replacing = agents.replace_agent_token(agent, by=CONSOLE)
+    return _credentials(
+        request, carry_out(request, replacing, question, back, button="Replace token", always_ask=True)
     )
 
 
 @require_POST
 def remove(request: HttpRequest, id: str) -> HttpResponse:
     agent = find_identity(id, Role.AGENT)
-    if not is_confirmed(request):
-        consequences = [
-            "Its token stops working, its grants are revoked and its pending requests are cancelled."
-        ]
-        back = reverse("agent", args=[agent.id])
-        return ask_to_confirm(request, f"Remove the agent {agent}?", consequences, button="Remove", back=back)
-    agents.remove_agent(agent, by=CONSOLE)
+    question, back = f"Remove the agent {agent}?", reverse("agent", args=[agent.id])
+    carry_out(
+        request, agents.remove_agent(agent, by=CONSOLE), question, back, button="Remove", always_ask=True
+    )
     messages.success(request, f"Removed the agent {agent}.")
     return redirect("agents")
 
 
-def _credentials(request: HttpRequest, agent: Identity, token: str) -> HttpResponse:
+def _credentials(request: HttpRequest, credentials: Report) -> HttpResponse:
     """The answer to the form itself: a redirect would have to keep the token somewhere."""
-    credentials = agents.credentials_as_json(agent, token)
+    agent = find_identity(credentials["id"])
     context = {
         "agent": agent,
         "credentials": credentials,

@@ -7,7 +7,8 @@ from typing import Any, Self
 from django import forms
 from django.http import HttpRequest
 
-from autopilot.errors import BnwError
+from autopilot.doors.console.plans import Unconfirmed
+from autopilot.errors import BnwError, Conflict
 from autopilot.services.secrets import MAX_SECRET_BYTES
 
 # Names, addresses and code: a phone must not capitalise or correct them.
@@ -15,6 +16,8 @@ VERBATIM = {"autocapitalize": "none", "autocomplete": "off", "autocorrect": "off
 
 
 class Form(forms.Form):
+    asked: Unconfirmed | None = None
+
     @classmethod
     def of(cls, request: HttpRequest, **options: Any) -> Self:
         """Bound to what was posted, if anything was."""
@@ -27,9 +30,40 @@ class Form(forms.Form):
             yield
         except BnwError as error:
             self.add_error(field, error.message)
+        except Unconfirmed as asked:
+            # Another page could not post a secret or a file again.
+            if not any("hx-preserve" in each.widget.attrs for each in self.fields.values()):
+                raise
+            self.asked = asked
 
     def show_instead(self, field: str, value: str) -> None:
         self.data = {name: self.data.get(name) for name in self.data} | {field: value}
+
+
+class EditForm(Form):
+    """Remembers what it showed, so that it changes only what was edited, whatever happened meanwhile."""
+
+    shown = forms.JSONField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *arguments: Any, initial: Mapping[str, Any], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.initial, self._now = {**initial, "shown": initial}, initial
+
+    def edited(self) -> list[str]:
+        """The names of those fields. Raises Conflict if one was changed elsewhere too."""
+        shown = self.cleaned_data["shown"]
+        shown = shown if isinstance(shown, dict) else {}
+        names = []
+        for name, field in self.fields.items():
+            value, then, now = self[name].data, shown.get(name), self._now.get(name)
+            if name == "shown" or not (field.has_changed(then, value) and field.has_changed(now, value)):
+                continue
+            if shown and then != now:
+                raise Conflict(
+                    f"“{self[name].label}” was changed elsewhere after this page was loaded. Load it again."
+                )
+            names.append(name)
+        return names
 
 
 class Cards(forms.ChoiceField):
@@ -69,17 +103,6 @@ def file_field(label: str, help_text: str = "") -> forms.FileField:
 
 def switch(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=help_text, required=False)
-
-
-def private_network_switch() -> forms.BooleanField:
-    return switch("Allow a server on my own network", "Also allows plain http there.")
-
-
-def remote_execution_switch() -> forms.BooleanField:
-    return switch(
-        "Send callers' inputs off this computer",
-        "The node decrypts each input and sends it to the server. One on localhost does not need this.",
-    )
 
 
 def typed_text(text: str) -> str:

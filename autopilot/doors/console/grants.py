@@ -1,24 +1,28 @@
 """Who holds a grant, and giving and revoking them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from autopilot.access import grants
-from autopilot.doors.console.forms import Form, switch
+from autopilot.access.selection import Chosen
+from autopilot.access.terms import grants_as_json
+from autopilot.doors.console.forms import Form
+from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import flashing_errors, page
-from autopilot.doors.console.selection import chosen_tools
+from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.selection import chosen_tools, page_of
 from autopilot.invocations.reading import find_invocation
-from autopilot.models import Capability, Identity, Role
-from autopilot.people.audit import CONSOLE
+from autopilot.models import Capability, Grant, Role
+from autopilot.models.capabilities import Bar
+from autopilot.people.actors import CONSOLE
 from autopilot.people.identities import find_identity, identities
+from autopilot.setup.grants import GRANT_OPTIONS, ONLY, give_grants, revoke_grants
 
 
 def _holders() -> list[tuple[str, str]]:
@@ -28,77 +32,89 @@ def _holders() -> list[tuple[str, str]]:
 
 class GrantForm(Form):
     holder = forms.ChoiceField(label="Grant to", choices=_holders)
-    days = forms.IntegerField(
-        label="For how many days",
-        min_value=1,
-        max_value=grants.MAX_GRANT_DAYS,
-        required=False,
-        widget=forms.NumberInput({"placeholder": "Until revoked"}),
+    ask, days = map(field_for, GRANT_OPTIONS)
+    only = field_for(ONLY)
+
+
+def grant_rows(tools: Sequence[Capability]) -> list[dict[str, Any]]:
+    """One for each holder's bar, and one for each holder's grants that are alike."""
+    rows: dict[object, dict[str, Any]] = {}
+    whole = set(
+        Bar.objects.filter(service=str(tools[0].service), operation="").values_list("holder", flat=True)
     )
-    ask = switch("Always ask me about their calls, whatever the mode")
-
-
-@dataclass
-class Holding:
-    """One holder's grants that are alike."""
-
-    holder: Identity
-    state: str
-    by_hand: bool
-    ask: bool
-    expires_at: datetime | None
-    tools: list[Capability] = field(default_factory=list)
-
-
-def holdings(capabilities: Sequence[Capability]) -> list[Holding]:
-    found: dict[Any, Holding] = {}
-    for grant in grants.grants_on(capabilities):
-        state = grants.grant_state(grant)
-        if state in ("active", "barred") and not (grant.holder.is_owner or grant.holder.removed_at):
-            holding = Holding(grant.holder, state, grant.by_hand, grant.ask, grant.expires_at)
-            key = (
-                grant.holder_id,
-                state,
-                grant.by_hand,
-                grant.ask,
-                grant.expires_at and grant.expires_at.date(),
-            )
-            found.setdefault(key, holding).tools.append(grant.capability)
-    return sorted(found.values(), key=lambda each: (each.holder.role == Role.STRANGER, str(each.holder)))
+    for grant in grants_as_json(tools):
+        if grant["state"] in ("active", "barred") and grant["holder_role"] not in (Role.OWNER, "removed"):
+            until = (grant["expires_at"] or "")[:10]
+            alike = grant["state"] == "active" and (grant["by_hand"], grant["ask"], until)
+            first: dict[str, Any] = grant | {
+                "until": until,
+                "tools": {},
+                "whole": not alike and grant["holder"] in whole,
+            }
+            rows.setdefault((grant["holder"], alike), first)["tools"][grant["capability"]] = grant["tool"]
+    return sorted(rows.values(), key=lambda row: (row["holder_role"] == Role.STRANGER, row["holder_name"]))
 
 
 @require_POST
 def give(request: HttpRequest, name: str) -> HttpResponse:
     chosen = chosen_tools(request, name)
-    form = GrantForm(request.POST if "save" in request.POST else None, initial=request.POST.dict())
+    earlier = Grant.objects.filter(capability__service=chosen.service, ask=True).values_list(
+        "holder", "capability"
+    )
+    asks = not set(earlier).isdisjoint((request.POST.get("holder"), each.id) for each in chosen.tools)
+    form = GrantForm(
+        request.POST if "save" in request.POST else None, initial=request.POST.dict() | {"ask": asks}
+    )
+    back = _came_from(request, chosen)
     if form.is_valid():
-        given = form.cleaned_data
         with form.showing_errors():
-            holder = find_identity(given["holder"])
-            grants.give_grants(chosen.tools, holder, by=CONSOLE, ask=given["ask"], days=given["days"])
+            holder = find_identity(form.cleaned_data["holder"])
+            carry_out(
+                request,
+                give_grants(chosen, holder, form.cleaned_data, by=CONSOLE),
+                f"Grant {chosen} to {holder}?",
+                back,
+            )
             messages.success(request, f"Granted {chosen} to {holder}.")
-            return redirect(chosen.url)
-    return page(request, "console/grant.html", {"chosen": chosen, "grant": form})
+            return redirect(back)
+    return page(request, "console/grant.html", {"chosen": chosen, "grant": form, "back": back})
 
 
 @require_POST
-def revoke(request: HttpRequest, name: str) -> HttpResponse:
+def bar_holder(request: HttpRequest, name: str) -> HttpResponse:
     chosen = chosen_tools(request, name)
+    back = _came_from(request, chosen)
     with flashing_errors(request):
         holder = find_identity(request.POST.get("holder", ""))
-        grants.revoke_grants(chosen.tools, holder, by=CONSOLE)
+        question = f"Bar {holder} from {chosen}?"
+        carry_out(
+            request, revoke_grants(chosen, holder, by=CONSOLE), question, back, button="Bar", always_ask=True
+        )
         messages.success(request, f"{holder} is barred from {chosen} until you grant it again.")
-    return redirect(chosen.url)
+    return redirect(back)
 
 
 @require_POST
 def admit(request: HttpRequest, id: str) -> HttpResponse:
     """Held to Ask, so that the grant by itself runs nothing."""
     invocation = find_invocation(id)
-    if invocation.capability and invocation.is_pending:
+    tool, holder, back = (
+        invocation.capability,
+        invocation.requester,
+        reverse("invocation", args=[invocation.id]),
+    )
+    if tool and tool.service and invocation.is_pending:
         with flashing_errors(request):
-            grants.give_grants([invocation.capability], invocation.requester, by=CONSOLE, ask=True)
-            messages.success(
-                request, f"Granted {invocation.tool} to {invocation.requester}. Each call asks you."
-            )
-    return redirect("invocation", invocation.id)
+            granting = give_grants(Chosen(tool.service, [tool]), holder, {"ask": True}, by=CONSOLE)
+            carry_out(request, granting, f"Grant {tool} to {holder}?", back)
+            messages.success(request, f"Granted {tool} to {holder}. Each call asks you.")
+    return redirect(back)
+
+
+def _came_from(request: HttpRequest, chosen: Chosen) -> str:
+    match request.POST.get("from"):
+        case "grants":
+            return reverse("service-grants", args=[chosen.service.name])
+        case "agent":
+            return reverse("agent", args=[find_identity(request.POST.get("holder", "")).id])
+    return page_of(chosen)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from django.core.cache import cache
 
 from autopilot.access.backend import Readiness, readiness_of
-from autopilot.doors.console.kinds import kind_of
 from autopilot.doors.console.pages import version_of
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Mode, WaitingFor
 from autopilot.services.secrets import missing_secrets
+from autopilot.setup.kinds import kind_of
 from autopilot.terms_version import terms_version
 
 # A change of terms shows at once. This is for the rest: a sign-in that expires, a file edited by hand.

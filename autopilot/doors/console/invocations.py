@@ -26,7 +26,7 @@ from autopilot.invocations.reading import find_invocation, queue, with_repeats
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
 from autopilot.models import Invocation, State, WaitingFor
-from autopilot.people.audit import CONSOLE
+from autopilot.people.actors import CONSOLE
 
 _DECISIONS = {"declined": "Declined", "cancelled": "Cancelled", "reported_failure": "Answered"}
 _SUFFIXES = {JSON: "json", TEXT: "txt"}

@@ -55,12 +55,18 @@ def is_confirmed(request: HttpRequest) -> bool:
 
 
 def ask_to_confirm(
-    request: HttpRequest, question: str, consequences: Sequence[str], *, button: str, back: str
+    request: HttpRequest,
+    question: str,
+    consequences: Sequence[str],
+    *,
+    button: str,
+    back: str,
+    asked: object = None,
 ) -> HttpResponse:
     """Posts the same fields again, and so is not for a form that holds a secret."""
-    fields = [(name, value) for name, values in request.POST.lists() for value in values]
+    fields = [(name, value) for name, values in request.POST.lists() for value in values if name != "plan"]
     context = {"question": question, "consequences": consequences, "button": button, "back": back}
-    return page(request, "console/confirm.html", context | {"fields": fields})
+    return page(request, "console/confirm.html", context | {"fields": fields, "asked": asked})
 
 
 @contextmanager

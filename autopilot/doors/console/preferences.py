@@ -7,12 +7,14 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from autopilot.doors.console.forms import Form, private_network_switch, secret_field, text_field
+from autopilot.doors.console.forms import Form, secret_field, text_field
+from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
 from autopilot.errors import Conflict
 from autopilot.invocations import notifications, retention
-from autopilot.people.audit import CONSOLE
+from autopilot.people.actors import CONSOLE
 from autopilot.people.node import node_card, rename_node
+from autopilot.services.connection import NETWORK_OPTIONS
 from autopilot.text import plural
 
 
@@ -26,7 +28,7 @@ class WebhookForm(Form):
         choices=[("", "By the host's name"), ("json", "JSON, as Slack takes it"), ("ntfy", "ntfy")],
         required=False,
     )
-    allow_private_network = private_network_switch()
+    allow_private_network = field_for(NETWORK_OPTIONS[0])
 
 
 class NameForm(Form):

@@ -60,7 +60,10 @@ def example_of(schema: Schema) -> object:
         ):
             if isinstance(given, list) and given:
                 return given[0]
-        if (first := _type(node, schema).split(" ")[0]) in _BLANKS:
+        first = _type(node, schema).split(" ")[0]
+        if first == "array" and node.get("minItems") and depth < _MAX_DEPTH:
+            return [example(node.get("items"), depth + 1)]
+        if first in _BLANKS:
             return node.get("minimum", _BLANKS[first])
         if depth < _MAX_DEPTH and (options := _options(node)) and not node.get("properties"):
             return example(options[0], depth + 1)

@@ -1,9 +1,5 @@
 """Secrets by name. A value goes in, and never comes back."""
 
-import itertools
-import re
-from collections.abc import Callable
-
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -14,9 +10,11 @@ from django.views.decorators.http import require_POST
 from autopilot.doors.console.forms import Form, secret_field, text_field
 from autopilot.doors.console.health import health
 from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
+from autopilot.doors.console.plans import carry_out
 from autopilot.errors import Invalid, NotReady
-from autopilot.people.audit import CONSOLE
+from autopilot.people.actors import CONSOLE
 from autopilot.services import secrets
+from autopilot.setup.secrets import remove_secret, set_secret
 
 
 def clean_secret_name(form: Form, field: str) -> str:
@@ -37,20 +35,6 @@ def is_set(name: str) -> bool:
         return False
 
 
-def free_secret_name(service: str) -> str:
-    """One that is not set: a suggested name must never send another API's key to this one."""
-    stem = re.sub(r"\W|^(?=\d)", "_", service.upper(), flags=re.ASCII) + "_SECRET"
-    numbered = (f"{stem}_{number}" for number in itertools.count(2))
-    return next(name for name in itertools.chain([stem], numbered) if not is_set(name))
-
-
-def store_secret(name: str, value: str, rehearse: Callable[[], object]) -> None:
-    """Before connecting something. A secret in use is replaced only once the rest has been found right."""
-    if name in health().secrets and is_set(name):
-        rehearse()
-    secrets.set_secret(name, value, by=CONSOLE)
-
-
 class SecretForm(Form):
     name = text_field("Name", example="PETS_API_KEY", required=True)
     value = secret_field("Value", "It is never shown again.", required=True)
@@ -63,7 +47,9 @@ def secret_list(request: HttpRequest) -> HttpResponse:
     form = SecretForm.of(request, initial={"name": request.GET.get("name", "")})
     if form.is_valid():
         with form.showing_errors():
-            secrets.set_secret(by=CONSOLE, **form.cleaned_data)
+            carry_out(
+                request, set_secret(by=CONSOLE, **form.cleaned_data), "Store this secret?", request.path
+            )
             messages.success(request, f"Stored `{form.cleaned_data['name']}`.")
             return redirect("secrets")
     users = health().secrets
@@ -87,6 +73,6 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
         back = reverse("secrets")
         return ask_to_confirm(request, f"Remove the secret {name}?", consequences, button="Remove", back=back)
     with flashing_errors(request):
-        secrets.remove_secret(name, by=CONSOLE)
+        carry_out(request, remove_secret(name, by=CONSOLE), f"Remove the secret {name}?", reverse("secrets"))
         messages.success(request, f"Removed `{name}`.")
     return redirect("secrets")

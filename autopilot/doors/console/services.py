@@ -10,14 +10,17 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from autopilot.doors.console.grants import holdings
+from autopilot.access.selection import Chosen, find_service, tools_of
+from autopilot.doors.console.grants import grant_rows
 from autopilot.doors.console.health import health
-from autopilot.doors.console.kinds import kind_of
-from autopilot.doors.console.pages import ask_to_confirm, is_confirmed, page
-from autopilot.doors.console.selection import Chosen, chosen_tools, find_service, tools_of
+from autopilot.doors.console.pages import page
+from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.selection import chosen_tools, page_of
 from autopilot.models import Capability, Mode, Service
-from autopilot.people.audit import CONSOLE
-from autopilot.text import plural
+from autopilot.people.actors import CONSOLE
+from autopilot.setup.kinds import kind_of, server_of_service, servers_of
+from autopilot.setup.plans import Report
+from autopilot.setup.services import remove_tools
 
 
 @require_safe
@@ -32,7 +35,7 @@ def service_list(request: HttpRequest) -> HttpResponse:
         {
             "service": service,
             "kind": kind_of(service.kind),
-            "address": kind_of(service.kind).address(service),
+            "server": server_of_service(service),
             "letters": sorted(letters[service.id].items()),
             "tools": sum(letters[service.id].values()),
             "troubles": needs.troubles_of(service.name),
@@ -47,14 +50,14 @@ def service_context(service: Service) -> dict[str, Any]:
     kind = kind_of(service.kind)
     own = {"Tools": "service", "Grants": "service-grants"}
     tabs = {title: reverse(route, args=[service.name]) for title, route in own.items()} | kind.tabs(service)
-    places = {"address": kind.address(service), "edit_url": kind.edit_url(service), "tabs": tabs}
+    places = {"servers": servers_of(service), "edit_url": kind.edit_url(service), "tabs": tabs}
     return {"service": service, "kind": kind, **places}
 
 
 @require_safe
 def service_page(request: HttpRequest, name: str) -> HttpResponse:
     service, needs = find_service(name), health()
-    tools, troubles = tools_of(service), needs.troubles_of(name)
+    tools, troubles = tools_of(name), needs.troubles_of(name)
     stopped = {tool: trouble.need for trouble in troubles for tool in trouble.tools}
     context = {
         "rows": [(tool, stopped.get(tool.tool)) for tool in tools],
@@ -68,18 +71,21 @@ def service_page(request: HttpRequest, name: str) -> HttpResponse:
     return page(request, "console/service.html", service_context(service) | context)
 
 
-def show_shared(request: HttpRequest, name: str, count: int, skipped: dict[str, str]) -> HttpResponse:
+def show_shared(request: HttpRequest, report: Report) -> HttpResponse:
     """Go to the service's page, which this once tells what was shared and what to do next."""
-    some = list(skipped.items())[:50]
-    request.session[f"shared {name}"] = {"count": count, "skipped": len(skipped), "reasons": some}
-    return redirect("service", name)
+    for note in report["notes"]:
+        messages.error(request, note)
+    skipped = report["skipped"]
+    shared = {"count": len(report["capabilities"]), "skipped": len(skipped), "reasons": skipped[:50]}
+    request.session[f"shared {report['name']}"] = shared
+    return redirect("service", report["name"])
 
 
 @require_safe
 def service_grants(request: HttpRequest, name: str) -> HttpResponse:
     service = find_service(name)
-    everything = Chosen(service, tools_of(service))
-    context = {"holdings": holdings(everything.tools), "chosen": everything}
+    everything = Chosen(service, tools_of(name))
+    context = {"grant_rows": grant_rows(everything.tools), "chosen": everything}
     return page(request, "console/service_grants.html", service_context(service) | context)
 
 
@@ -92,20 +98,12 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 def disconnect(request: HttpRequest, name: str) -> HttpResponse:
     service = find_service(name)
-    return _remove(request, Chosen(service, tools_of(service)), f"Disconnect {service}?", "Disconnect")
+    return _remove(request, Chosen(service, tools_of(name)), f"Disconnect {service}?", "Disconnect")
 
 
 def _remove(request: HttpRequest, chosen: Chosen, question: str, button: str) -> HttpResponse:
-    service = chosen.service
-    is_last = len(chosen.tools) == service.capabilities.count()
-    if not is_confirmed(request):
-        consequences = [
-            f"Agents and other nodes lose {plural(len(chosen.tools), 'tool')}. Pending requests are "
-            "rejected, and grants are revoked.",
-            *([f"{service} goes too, with its settings and any sign-in."] if is_last else []),
-            "The history, the receipts and your secrets stay.",
-        ]
-        return ask_to_confirm(request, question, consequences, button=button, back=chosen.url)
-    kind_of(service.kind).remove(chosen.tools, by=CONSOLE)
+    carry_out(
+        request, remove_tools(chosen, by=CONSOLE), question, page_of(chosen), button=button, always_ask=True
+    )
     messages.success(request, f"Stopped sharing {chosen}.")
-    return redirect("services") if is_last else redirect("service", service.name)
+    return redirect("service", chosen.service.name) if tools_of(chosen.service.name) else redirect("services")

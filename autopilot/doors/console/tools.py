@@ -1,6 +1,7 @@
 """A capability's page, and trying it."""
 
 import json
+from contextlib import suppress
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -11,20 +12,21 @@ from autopilot.access.backend import readiness_of
 from autopilot.access.capabilities import find_capability
 from autopilot.doors.console import schema_rows
 from autopilot.doors.console.forms import Form, code_field
-from autopilot.doors.console.grants import GrantForm, holdings
+from autopilot.doors.console.grants import GrantForm, grant_rows
 from autopilot.doors.console.health import is_held_by_doubt, trouble_with
-from autopilot.doors.console.kinds import kind_of
 from autopilot.doors.console.pages import page, version_of
 from autopilot.doors.console.payloads import indented
 from autopilot.doors.console.secrets import is_set
-from autopilot.doors.console.terms import TermsForm, terms_of
-from autopilot.errors import InputRefused
+from autopilot.doors.console.terms import TermsForm
+from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.payloads import error_of
 from autopilot.invocations.requests import CallOptions
-from autopilot.models import Capability, Invocation, State
+from autopilot.models import Capability, Invocation, Revision, State
 from autopilot.models.ids import new_id
 from autopilot.people.node import owner
 from autopilot.schemas import read_json
+from autopilot.services.endpoint import Endpoint
+from autopilot.setup.kinds import kind_of, server_of
 
 
 class TryForm(Form):
@@ -47,7 +49,7 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
         "revision": revision,
         "service": capability.service,
         "kind": kind,
-        "facts": kind.facts(revision),
+        "facts": _facts(revision),
         "tabs": kind.tabs(capability.service) if capability.service else {},
         "edit_url": kind.edit_url(capability.service) if capability.service else "",
         **schema_rows.shown(schema),
@@ -55,9 +57,9 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
         "trouble": trouble_with(capability, readiness),
         "held_by_doubt": is_held_by_doubt(capability),
         "form": form,
-        "terms": TermsForm(initial=terms_of([capability])),
+        "terms": TermsForm(tools=[capability]),
         "grant": GrantForm(),
-        "holdings": holdings([capability]),
+        "grant_rows": grant_rows([capability]),
         "recent": started.for_listing().order_by("-started_at")[:5],
     }
     return page(request, "console/tool.html", context)
@@ -71,3 +73,13 @@ def _try(capability: Capability, input: str, nonce: str) -> Invocation:
     if invocation.state == State.REJECTED and (error := error_of(invocation)):
         raise InputRefused(error["message"])
     return invocation
+
+
+def _facts(revision: Revision) -> dict[str, str]:
+    """Lines for the Autopilot panel."""
+    facts = {"Server": server_of(revision)}
+    with suppress(NotReady):
+        if endpoint := Endpoint.of(revision):
+            facts["Authentication"] = endpoint.connection.auth.in_words
+            facts["Fixed"] = ", ".join(f"{name}={value}" for name, value in endpoint.connection.fixed.items())
+    return {name: value for name, value in (facts | {"Model": revision.config.get("model")}).items() if value}

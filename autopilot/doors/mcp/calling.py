@@ -11,20 +11,19 @@ from typing import Any, Self
 from django.conf import settings
 from django.utils import timezone
 
+from autopilot import calls
 from autopilot.doors.mcp.aliases import Aliases
 from autopilot.doors.mcp.answers import Result, answer_about
 from autopilot.doors.mcp.contacts import remote_node
-from autopilot.doors.mcp.exchange import Exchange, store_given
+from autopilot.doors.mcp.exchange import Exchange
 from autopilot.doors.mcp.finding import find_tool
 from autopilot.doors.mcp.selection import Selection
 from autopilot.doors.mcp.tools import AgentTool, Remote
 from autopilot.errors import Forbidden, Unavailable
 from autopilot.invocations.reading import find_invocation
 from autopilot.invocations.requests import CallOptions
-from autopilot.invocations.submitting import submit
 from autopilot.invocations.waiting import wait_for_result
 from autopilot.models import Invocation
-from autopilot.peers.outgoing import submit_to
 from autopilot.runtime.threads import in_thread
 
 _SMALL_ANSWER_BYTES = 16 << 10
@@ -54,8 +53,8 @@ async def call(
         options = _options_for(tool, only_if_it_reads)
         tool_input = tool.aliases.restore(arguments)
         if isinstance(tool.home, Remote):
-            return tool, submit_to(tool.home.node, agent, tool.home.tool, tool_input, options)
-        return tool, submit(agent, tool.home, tool_input, options)
+            return tool, calls.call(agent, tool.home.tool, tool_input, options, node=tool.home.node.id)
+        return tool, calls.call(agent, tool.home, tool_input, options)
 
     def submit_if_local() -> tuple[AgentTool, Invocation] | None:
         tool = exchange.open_toolbox().find(name)
@@ -80,7 +79,6 @@ def _options_for(tool: AgentTool, only_if_it_reads: bool) -> CallOptions:
         return CallOptions()
     if only_if_it_reads:
         raise Forbidden(f"{tool.name} is not known to only read. Use call_tool.", code="not_read_only")
-    store_given()
     return CallOptions(joinable=True)
 
 

@@ -1,17 +1,14 @@
 """One request to `/mcp`: whose it is, and whether the result in its answer reached the agent.
 
-An identical call joins an earlier one until the agent has been given that one's result. So a result
-counts as given only if the agent was still listening, and this is stored only after it was sent: a
-crash in between repeats an answer, never a call.
+A result counts as delivered only if the agent was still listening.
 """
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from autopilot.doors.mcp.toolbox import Toolbox, toolbox_for
 from autopilot.errors import Invalid, Unauthenticated, Unavailable
-from autopilot.invocations.decisions import mark_delivered
+from autopilot.invocations.delivery import note_delivery, store_deliveries
 from autopilot.models import Invocation
 from autopilot.people.tokens import hash_token
 from autopilot.runtime.threads import in_thread
@@ -21,8 +18,6 @@ SCOPE_KEY = "bnw.exchange"
 _MAX_CANCELLATION_BYTES = 8192
 
 _in_flight: set["Exchange"] = set()
-_given: list[Invocation] = []
-_storing = threading.Lock()
 
 
 class Exchange:
@@ -66,17 +61,9 @@ class Exchange:
 
     def count_as_given(self) -> None:
         if self.result and not self._cancelled:
-            _given.append(self.result)
+            note_delivery(self.result)
 
     async def store_what_was_given(self) -> None:
         if self.result:
             with suppress(Unavailable):  # The next call that could join tries again.
-                await in_thread(store_given)
-
-
-def store_given() -> None:
-    """Also due before each call that could join: the agent may be quicker than our write."""
-    with _storing:
-        while _given:
-            mark_delivered(_given[0])
-            del _given[0]
+                await in_thread(store_deliveries)

@@ -11,8 +11,7 @@ from autopilot.doors.mcp.tools import AgentTool
 from autopilot.errors import Unauthenticated
 from autopilot.lookup import is_name
 from autopilot.models import Identity, Role
-from autopilot.peers.contacts import NODE_ROLES
-from autopilot.people.identities import identities
+from autopilot.people.identities import NODE_ROLES, identities
 from autopilot.people.tokens import authenticate
 from autopilot.terms_version import terms_version
 

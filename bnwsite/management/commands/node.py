@@ -7,12 +7,14 @@ from django.utils import timezone
 
 from autopilot.doors.cli import CommandGroup, Printout, action, argument, table
 from autopilot.doors.cli.arguments import LIMIT, read_hidden
+from autopilot.doors.cli.setup import SetupActions
 from autopilot.errors import Invalid
 from autopilot.home import private_file, running_node
 from autopilot.invocations.retention import purge, retention_days, set_retention
 from autopilot.models import AuditEntry
 from autopilot.people import node
-from autopilot.people.audit import COMMAND_LINE, entry_as_json
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.people.audit import entry_as_json
 from autopilot.text import plural, shorten
 from bnwsite.backups import restore_backup, write_backup
 from bnwsite.signin.links import LINK_MINUTES, new_login_link
@@ -26,7 +28,7 @@ def days_or_forever(text: str) -> int | str:
     return text if text == "forever" else int(text)
 
 
-class Command(CommandGroup):
+class Command(SetupActions, CommandGroup):
     help = "This node: who it is, how it is doing, and its records."
 
     @action(argument("--name", help="change what this node calls itself on its card"), name="id")

@@ -22,16 +22,9 @@ DOCUMENT = shape(
     ),
     shared_tools=list_of(shape(api=TEXT, tool=TEXT, status=_STATUS, changes=list_of(TEXT))),
 )
-SHARED = shape(
-    name=TEXT,
-    capabilities=list_of(shape(id=maybe(TEXT), operation=TEXT, tool=TEXT, status=TEXT)),
-    skipped=list_of(shape(operation=TEXT, reason=TEXT)),
-    needs=list_of(TEXT),
-)
 OVERVIEW = shape(
     apis=list_of(shape(name=TEXT, document=TEXT, server=TEXT, auth=TEXT, capabilities=list_of(POLICY))),
     documents=list_of(shape(hash=TEXT, title=TEXT, version=TEXT)),
 )
-REMOVED = shape(removed=list_of(shape(id=TEXT, tool=TEXT)))
 LABELS = shape(operations=list_of(shape(**_LABELLED, tool=maybe(TEXT), reason=TEXT)))
 SIGN_IN = shape(api=TEXT, signed_in=FLAG, scopes=list_of(TEXT), url=maybe(TEXT))

@@ -5,16 +5,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autopilot.doors.api.base import OwnerView
+from autopilot.doors.api.plans import Planned, SetupView
+from autopilot.doors.api.shapes import REMOVED, SHARED, planned
 from autopilot.net import Reach
-from autopilot.people.audit import LOCAL_API
-from rest_tools.apis import find_tools, overview, remove_document, remove_tools
+from autopilot.services.oauth.client import CLIENT_CREDENTIALS
+from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in, oauth_of, sign_in_as_client
+from autopilot.setup.services import remove_tools
+from rest_tools.apis import choose_rest_tools, overview, remove_document
 from rest_tools.documents.importing import document_as_json, import_address, import_document
 from rest_tools.documents.store import find_document
 from rest_tools.doors.api import bodies, shapes
 from rest_tools.labels import labels_for, set_letters
-from rest_tools.oauth.client import CLIENT_CREDENTIALS
-from rest_tools.oauth.sign_in import begin_sign_in, finish_sign_in, oauth_of, sign_in_as_client
-from rest_tools.sharing import share
+from rest_tools.sharing import Selection, share
 from rwx.openapi import MAX_DOCUMENT_BYTES
 
 
@@ -28,9 +30,9 @@ class Documents(OwnerView):
         """Import an OpenAPI document, and list its operations."""
         asked = self.validated(bodies.ImportDocument)
         if "text" in asked:
-            stored = import_document(asked["text"].encode(), by=LOCAL_API)
+            stored = import_document(asked["text"].encode(), by=self.actor)
         else:
-            stored = import_address(asked.pop("url"), Reach(**asked), by=LOCAL_API)
+            stored = import_address(asked.pop("url"), Reach(**asked), by=self.actor)
         return Response(document_as_json(stored))
 
 
@@ -43,20 +45,16 @@ class OneDocument(OwnerView):
     @extend_schema(operation_id="removeDocument", responses={204: None})
     def delete(self, request: Request, hash: str) -> Response:
         """Forget a document that no tool uses."""
-        remove_document(find_document(hash), by=LOCAL_API)
+        remove_document(find_document(hash), by=self.actor)
         return Response(status=204)
 
 
-class Share(OwnerView):
-    @extend_schema(
-        operation_id="shareOperations", request=bodies.ShareOperations, responses={200: shapes.SHARED}
-    )
+class Share(SetupView):
+    @extend_schema(operation_id="shareOperations", request=bodies.ShareOperations, responses={200: SHARED})
     def post(self, request: Request, hash: str) -> Response:
         """Share operations as tools."""
-        asked = self.validated(bodies.ShareOperations)
-        dry_run = asked.get("dry_run", False)
-        shared = share(find_document(hash), bodies.share_request(asked), by=LOCAL_API, dry_run=dry_run)
-        return Response(shared.as_json())
+        asked = self.settings_from(bodies.ShareOperations)
+        return self.applied(share(find_document(hash), Selection.of(asked), asked, by=self.actor), asked)
 
 
 class Apis(OwnerView):
@@ -66,37 +64,40 @@ class Apis(OwnerView):
         return Response(overview())
 
 
-class OneApi(OwnerView):
-    @extend_schema(operation_id="removeApi", responses={200: shapes.REMOVED})
+class OneApi(SetupView):
+    @extend_schema(operation_id="removeApi", parameters=[Planned], responses={200: REMOVED})
     def delete(self, request: Request, name: str) -> Response:
         """Disconnect an API, or remove one tool."""
-        capabilities = find_tools(name)
-        remove_tools(capabilities, by=LOCAL_API)
-        return Response({"removed": [{"id": each.id, "tool": each.tool} for each in capabilities]})
+        return self.applied(remove_tools(choose_rest_tools(name), by=self.actor))
 
 
-class Labels(OwnerView):
+class Labels(SetupView):
     @extend_schema(operation_id="listLabels", responses={200: shapes.LABELS})
     def get(self, request: Request, name: str) -> Response:
         """The letters of an API, a tool or a document's hash, the doubtful ones first."""
         return Response({"operations": [row.as_json() for row in labels_for(name)]})
 
-    @extend_schema(operation_id="setLabels", request=bodies.SetLetters, responses={200: shapes.LABELS})
+    @extend_schema(
+        operation_id="setLabels", request=bodies.SetLetters, responses={200: planned(shapes.LABELS)}
+    )
     def patch(self, request: Request, name: str) -> Response:
         """Confirm or correct letters."""
-        rows = set_letters(name, self.validated(bodies.SetLetters)["letters"], by=LOCAL_API)
-        return Response({"operations": [row.as_json() for row in rows]})
+        asked = self.validated(bodies.SetLetters)
+        return self.applied(set_letters(name, asked["letters"], by=self.actor), asked)
 
 
 class Authorize(OwnerView):
     @extend_schema(operation_id="beginSignIn", request=bodies.BeginSignIn, responses={200: shapes.SIGN_IN})
     def post(self, request: Request, name: str) -> Response:
         """Begin an OAuth sign-in: send a browser to `url`. With client credentials, this signs in at once."""
-        asked, capabilities = self.validated(bodies.BeginSignIn), find_tools(name)
+        asked, capabilities = self.validated(bodies.BeginSignIn), choose_rest_tools(name).tools
         if oauth_of(capabilities)[1].flow == CLIENT_CREDENTIALS:
-            return Response(sign_in_as_client(capabilities, by=LOCAL_API).as_json())
+            return Response(sign_in_as_client(capabilities, by=self.actor).as_json())
         return Response(
-            {"signed_in": False, **asdict(begin_sign_in(capabilities, asked.get("redirect_uri", "")))}
+            {
+                "signed_in": False,
+                **asdict(begin_sign_in(capabilities, asked.get("redirect_uri", ""), by=self.actor)),
+            }
         )
 
 
@@ -105,5 +106,5 @@ class SignIns(OwnerView):
     def post(self, request: Request) -> Response:
         """Finish an OAuth sign-in with the address at which the browser ended up."""
         return Response(
-            finish_sign_in(self.validated(bodies.FinishSignIn)["address"], by=LOCAL_API).as_json()
+            finish_sign_in(self.validated(bodies.FinishSignIn)["address"], by=self.actor).as_json()
         )

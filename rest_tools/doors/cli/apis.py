@@ -5,10 +5,11 @@ from typing import Any
 
 from autopilot.access.capabilities import find_capability
 from autopilot.doors.cli import Printout, action, argument, pretty, read_input, table
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, removed_printout
 from autopilot.errors import NotFound
-from autopilot.people.audit import COMMAND_LINE
-from autopilot.text import plural
-from rest_tools.apis import call_directly, find_tools, overview, remove_document, remove_tools
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.setup.services import remove_tools
+from rest_tools.apis import call_directly, choose_rest_tools, overview, remove_document
 from rest_tools.documents.store import find_document, looks_like_hash
 
 
@@ -38,20 +39,23 @@ class ApiActions:
         output = call_directly(find_capability(options.capability), read_input(options.file), by=COMMAND_LINE)
         return Printout(output, pretty(output))
 
-    @action(argument("target", metavar="API|TOOL|HASH"))
+    @action(argument("target", metavar="API|TOOL|HASH"), *PLAN_ARGUMENTS)
     def remove(self, options: Namespace) -> Printout:
         """Disconnect an API, remove one tool, or forget a document that no tool uses."""
         try:
-            capabilities = find_tools(options.target)
+            chosen = choose_rest_tools(options.target)
         except NotFound:
             if not looks_like_hash(options.target):
                 raise
             stored = find_document(options.target)
+            if options.dry_run:
+                return Printout(
+                    {"removed": [], "document": stored.hash, "dry_run": True},
+                    f"Would remove the document {stored}.",
+                )
             remove_document(stored, by=COMMAND_LINE)
             return Printout({"removed": [], "document": stored.hash}, f"Removed the document {stored}.")
-        remove_tools(capabilities, by=COMMAND_LINE)
-        removed = [{"id": each.id, "tool": each.tool} for each in capabilities]
-        return Printout({"removed": removed}, f"Removed {plural(len(removed), 'tool')}.")
+        return applied(remove_tools(chosen, by=COMMAND_LINE), options, removed_printout)
 
 
 def _api(api: dict[str, Any]) -> str:

@@ -2,19 +2,23 @@
 
 from argparse import Namespace
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autopilot.doors.cli import Printout, action, argument, progress, read_file, table
-from autopilot.doors.cli.endpoints import read_ca_file
+from autopilot.doors.cli.options import arguments_for
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.errors import Invalid
 from autopilot.net import Reach, origin_of
-from autopilot.people.audit import COMMAND_LINE
+from autopilot.options import only
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.services.connection import NETWORK_OPTIONS
+from autopilot.setup.plans import Report
 from autopilot.text import plural
 from rest_tools.documents.importing import document_as_json, import_address, import_document
 from rest_tools.documents.store import find_document, looks_like_hash
-from rest_tools.doors.cli.arguments import NETWORK_ARGUMENTS
-from rest_tools.labels import labels_for, set_letters
+from rest_tools.labels import UNSET, labels_for, set_letters
 from rest_tools.models import StoredDocument
 from rwx.openapi import MAX_DOCUMENT_BYTES
 from rwx.verdict import LETTERS
@@ -27,7 +31,7 @@ class DocumentActions:
         argument(
             "source", help="a file, - for standard input, an address, or the hash of an imported document"
         ),
-        *NETWORK_ARGUMENTS,
+        *arguments_for(NETWORK_OPTIONS),
         name="import",
     )
     def import_(self, options: Namespace) -> Printout:
@@ -37,6 +41,8 @@ class DocumentActions:
         """
         document = document_as_json(_import(options))
         sections = [_heading(document), _operations(document), _changes(document["shared_tools"])]
+        if added := document["added_operations"]:
+            sections.append(f"New in this version, and not shared: {', '.join(added)}")
         return Printout(document, "\n\n".join(filter(None, sections)), _next_step(document))
 
     @action(
@@ -44,38 +50,44 @@ class DocumentActions:
         argument("operations", nargs="*", metavar="OPERATION", help='an operationId, "METHOD /path" or tool'),
         argument("--set", "--letter", dest="letter", choices=LETTERS, help="correct them to this letter"),
         argument("--confirm", action="store_true", help="their letters are right"),
+        argument("--unset", action="store_true", help="take back what you said of them"),
+        *PLAN_ARGUMENTS,
     )
     def label(self, options: Namespace) -> Printout:
         """List letters with their reasons, the doubtful ones first, and confirm or correct them."""
-        deciding = options.letter or options.confirm
-        if options.letter and options.confirm:
-            raise Invalid("Give --set or --confirm, not both.", code="usage")
-        if options.operations and not deciding:
+        decisions = bool(options.letter) + options.confirm + options.unset
+        if decisions > 1:
+            raise Invalid("Give one of --set, --confirm and --unset.", code="usage")
+        if options.operations and not decisions:
             raise Invalid(
                 "Say what to do with those operations: --confirm, or --set r, w or x.", code="usage"
             )
         rows = labels_for(options.target)
-        hint = f"Next: bnw rest label {options.target} OPERATION --confirm (or --set r|w|x)"
-        if deciding:
-            if not options.operations and len(rows) != 1:
-                raise Invalid("Name the operations that you have checked.", code="usage")
-            letters = dict.fromkeys(options.operations or [rows[0].operation], options.letter)
-            rows = set_letters(options.target, letters, by=COMMAND_LINE)
-            hint = "\n".join(row.stopped for row in rows if row.stopped)
-        cells = [
-            (r.label.letter, r.label.marker, r.operation_id or r.operation, r.label.reason) for r in rows
-        ]
-        text = table(["Letter", "Marker", "Operation", "Why"], cells)
-        return Printout({"operations": [row.as_json() for row in rows]}, text, hint)
+        if not decisions:
+            hint = f"Next: bnw rest label {options.target} OPERATION --confirm (or --set r|w|x)"
+            return replace(_labels({"operations": [row.as_json() for row in rows]}), hint=hint)
+        if not options.operations and len(rows) != 1:
+            raise Invalid("Name the operations that you have checked.", code="usage")
+        letters = dict.fromkeys(
+            options.operations or [rows[0].operation], UNSET if options.unset else options.letter
+        )
+        return applied(set_letters(options.target, letters, by=COMMAND_LINE), options, _labels, previews=True)
+
+
+def _labels(report: Report) -> Printout:
+    rows = report["operations"]
+    cells = [
+        (row["letter"], row["marker"], row["operation_id"] or row["operation"], row["reason"]) for row in rows
+    ]
+    hint = "\n".join(row["stopped"] for row in rows if row["stopped"])
+    return Printout(report, table(["Letter", "Marker", "Operation", "Why"], cells), hint)
 
 
 def _import(options: Namespace) -> StoredDocument:
     source = options.source
     if "://" in source:
         progress(f"Fetching from {origin_of(source.strip())} ...")
-        return import_address(
-            source, Reach(options.allow_private_network, read_ca_file(options.ca_file)), by=COMMAND_LINE
-        )
+        return import_address(source, Reach(**only(vars(options), NETWORK_OPTIONS)), by=COMMAND_LINE)
     if looks_like_hash(source) and not Path(source).exists():
         return find_document(source)
     try:

@@ -8,11 +8,17 @@ from functools import partial
 
 from autopilot.doors.cli import Printout, action, argument, progress
 from autopilot.models import Capability
-from autopilot.people.audit import COMMAND_LINE
-from rest_tools.apis import find_tools
-from rest_tools.oauth.client import CLIENT_CREDENTIALS
-from rest_tools.oauth.loopback import await_sign_in, listening
-from rest_tools.oauth.sign_in import SignedIn, begin_sign_in, finish_sign_in, oauth_of, sign_in_as_client
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.services.oauth.client import CLIENT_CREDENTIALS
+from autopilot.services.oauth.sign_in import (
+    SignedIn,
+    begin_sign_in,
+    finish_sign_in,
+    oauth_of,
+    sign_in_as_client,
+)
+from rest_tools.apis import choose_rest_tools
+from rest_tools.doors.cli.loopback import await_sign_in, listening
 
 
 class SignInActions:
@@ -29,7 +35,7 @@ class SignInActions:
 
         Without a browser here, open the address elsewhere, and paste back the one at which it ends up.
         """
-        capabilities = find_tools(options.target)
+        capabilities = choose_rest_tools(options.target).tools
         _, client = oauth_of(capabilities)
         if client.flow == CLIENT_CREDENTIALS:
             signed_in = sign_in_as_client(capabilities, by=COMMAND_LINE)
@@ -41,7 +47,7 @@ class SignInActions:
 
 def _sign_in_by_browser(capabilities: list[Capability], options: Namespace) -> SignedIn:
     with listening(options.port) as (loopback_uri, arrivals):
-        begun = begin_sign_in(capabilities, options.redirect_uri or loopback_uri)
+        begun = begin_sign_in(capabilities, options.redirect_uri or loopback_uri, by=COMMAND_LINE)
         progress(
             f"Scopes:       {' '.join(begun.scopes) or 'none'}\n"
             f"Redirect URI: {begun.redirect_uri}\n\n"

@@ -1,90 +1,113 @@
 """The last step: server, authentication, consents and terms, and then the tools."""
 
 from collections import Counter
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from autopilot.access.policies import PolicyChange
+from autopilot.access.selection import tools_of
 from autopilot.doors.console.pages import page
-from autopilot.doors.console.secrets import free_secret_name, store_secret
-from autopilot.doors.console.services import show_shared
-from autopilot.doors.console.terms import present_terms
-from autopilot.errors import Conflict, Invalid
+from autopilot.doors.console.provide.form import AUTH_KINDS, ServiceForm, share_from
 from autopilot.models import Service
-from autopilot.net import is_local, origin_of
-from autopilot.people.audit import CONSOLE
-from rest_tools.connection import Auth, Connection
+from autopilot.net import is_local
+from autopilot.people.actors import CONSOLE
+from autopilot.services.auth import Auth
+from autopilot.services.connection import Connection
+from autopilot.services.oauth.client import FLOWS
 from rest_tools.documents.listing import Row, changes_data, listing_of
 from rest_tools.documents.store import find_document, load_document, located
-from rest_tools.doors.console.connection_form import ConnectionForm, as_fields
-from rest_tools.doors.console.importing import chosen_rows
+from rest_tools.doors.console.importing import api_for, chosen_rows
 from rest_tools.doors.console.sign_in import callback_url
-from rest_tools.models import KIND, StoredDocument
-from rest_tools.sharing import ConnectionChange, Selection, Shared, ShareRequest, share
-from rest_tools.sharing.auth import declared_auth
-from rest_tools.sharing.naming import api_name
-from rest_tools.sharing.settings import declared_server, normal_server
+from rest_tools.models import StoredDocument
+from rest_tools.sharing import Selection, share
+from rest_tools.sharing.security import declared_auth
+from rest_tools.sharing.settings import REST_OPTIONS, declared_server
 from rwx.openapi import Document
+
+
+class ConnectionForm(ServiceForm):
+    options, address, placed = REST_OPTIONS, "server", ("allow_side_effects", "allow_new_issuer")
+
+    def __init__(self, *arguments: Any, document: Document, changing: int, **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self.changing, schemes = changing, _oauth_schemes(document)
+        if schemes:
+            self.offer_auth(list(AUTH_KINDS))
+        self.fields["oauth_scheme"] = forms.ChoiceField(
+            label="Security scheme", choices=[(each, each) for each in schemes], required=False
+        )
+
+    def clean_allow_side_effects(self) -> bool:
+        """Sharing checks this too, but would skip the operations that lack it."""
+        if self.changing and not self.cleaned_data["allow_side_effects"]:
+            raise forms.ValidationError("Agree to this, or go back and choose only reads.")
+        return bool(self.changing)
 
 
 def connect(request: HttpRequest, hash: str) -> HttpResponse:
     stored = find_document(hash)
-    listed = listing_of(stored).rows
+    document = located(load_document(stored.hash), stored.url)
+    declared = declared_server(document.servers)
+    name, service = api_for(stored, request.GET.get("api", ""))
+    listed = listing_of(stored, name).rows
     rows = chosen_rows(request, listed)
     if not rows:
         return redirect("rest-operations", hash)
-    document = located(load_document(stored.hash), stored.url)
-    declared = declared_server(document.servers)
-    initial = _initial(stored, document, declared, request.GET.get("api", ""))
-    form = ConnectionForm.of(request, document=document, initial=initial)
     changing = sum(changes_data(row.operation, row.label.letter) for row in rows)
+    operations = {row.operation for row in rows}
+    tools = [each for each in tools_of(name) if each.operation in operations]
+    first = _first_settings(document, declared, service) | {"name": name}
+    form = ConnectionForm.of(
+        request, document=document, changing=changing, service=service, tools=tools, first=first
+    )
     form.fields["allow_side_effects"].help_text = _side_effects_in_words(changing, rows)
-    elsewhere = _on_other_servers(document, declared, rows)
     # Chosen in bulk, an operation on another server is skipped with its reason, as by `--all`.
     in_bulk = len(rows) == sum(row.reason is None for row in listed)
-    if form.is_bound:
-        _check_answers(form, stored, changing)
     if form.is_valid():
         with form.showing_errors():
+            given, secrets = form.change()
+            # The consent is for these operations, whether or not the box was ticked already.
+            given["allow_side_effects"] = bool(changing)
+            if given.get("server") and _is_the_documents(
+                given["server"], declared, stored, service if form.is_edit else None
+            ):
+                del given["server"]
             selection = Selection(all=True) if in_bulk else Selection([row.operation for row in rows])
-            shared = _share(form, stored, selection, declared)
-            return show_shared(request, shared.name, len(shared.capabilities), shared.skipped)
+            return share_from(request, share(stored, selection, given, by=CONSOLE), secrets)
     context = {
         "form": form,
         "document": stored,
         "count": len(rows),
         "letters": sorted(Counter(row.label.letter for row in rows).items()),
-        "changing": changing,
-        "elsewhere": [] if in_bulk else list(elsewhere.items()),
+        "elsewhere": [] if in_bulk else list(_on_other_servers(document, declared, rows).items()),
         "callback": callback_url(request),
-        "is_connected": _connected(initial["name"]) is not None,
     }
     return page(request, "rest/connect.html", context)
 
 
-def _connected(name: str) -> Service | None:
-    return Service.objects.filter(kind=KIND, name=name).first() if name.isprintable() else None
+def _oauth_schemes(document: Document) -> list[str]:
+    return [each.name for each in document.security_schemes.values() if set(FLOWS.values()) & set(each.flows)]
 
 
-def _initial(stored: StoredDocument, document: Document, declared: str, wanted: str) -> dict[str, Any]:
-    """What the API is connected with already, or else what its document declares."""
-    name = wanted if _connected(wanted) else ""
-    with suppress(Conflict):  # It is connected under several names, and the owner must say which.
-        name = name or api_name(stored.title, declared, ConnectionChange())
-    if service := _connected(name):
-        connection = Connection.load(service.settings["connection"])
-    else:
-        connection = Connection(declared, auth=next(iter(declared_auth(document)), Auth("none")))
-    fields = {"name": name, "secret_name": free_secret_name(name or "api")} | as_fields(connection)
-    fields |= present_terms(name) if service else {}
-    has_flow = any(
-        {"authorizationCode", "clientCredentials"} & set(s.flows) for s in document.security_schemes.values()
+def _first_settings(document: Document, declared: str, service: Service | None) -> dict[str, Any]:
+    if service:
+        kept = Connection.load(service.settings["connection"])
+        return {"server": declared if declared and kept.is_on(declared) else kept.server}
+    auth = next(iter(declared_auth(document)), Auth("none"))
+    settings = Connection(declared, auth=auth).settings
+    return (
+        settings | {"auth": "bearer"} if auth.kind == "oauth" and not _oauth_schemes(document) else settings
     )
-    return fields | {"auth": "bearer"} if fields["auth"] == "oauth" and not has_flow else fields
+
+
+def _is_the_documents(server: str, declared: str, stored: StoredDocument, service: Service | None) -> bool:
+    """Then it follows the document, unless going there takes the owner's word."""
+    if not declared or server.rstrip("/") != declared.rstrip("/"):
+        return False
+    moves = service is not None and not Connection.load(service.settings["connection"]).is_on(server)
+    return not (moves or (is_local(server) and stored.url and not is_local(stored.url)))
 
 
 def _side_effects_in_words(changing: int, rows: list[Row]) -> str:
@@ -101,42 +124,3 @@ def _on_other_servers(document: Document, declared: str, rows: list[Row]) -> dic
         for origin, count in origins.items()
         if not f"{declared}/".startswith(f"{origin}/") and origin
     }
-
-
-def _check_answers(form: ConnectionForm, stored: StoredDocument, changing: int) -> None:
-    """Sharing checks the consents too, but would skip what lacks one, and answer with flags."""
-    form.full_clean()
-    given = form.cleaned_data
-    if (service := _connected(given.get("name", ""))) and service.settings["title"] != stored.title:
-        form.add_error("name", "Another API is connected under this name.")
-    if changing and not given["allow_side_effects"]:
-        form.add_error("allow_side_effects", "Agree to this, or go back and choose only reads.")
-    try:
-        if "server" in given and not (is_local(given["server"]) or given["allow_remote_execution"]):
-            origin = origin_of(given["server"])
-            form.add_error("allow_remote_execution", f"{origin} is off this computer, so sharing needs this.")
-    except Invalid as error:
-        form.add_error("server", error.message)
-
-
-def _share(form: ConnectionForm, stored: StoredDocument, selection: Selection, declared: str) -> Shared:
-    given = form.cleaned_data
-    service = _connected(given["name"])
-    kept = Connection.load(service.settings["connection"]) if service else Connection()
-    # Left as the document has it, the server is not the owner's choice, and an operation's own one counts.
-    server = given["server"]
-    if (
-        server in (declared, declared.rstrip("/"))
-        and not is_local(server)
-        and kept.server in ("", normal_server(server))
-    ):
-        server = ""
-    asked = ShareRequest(
-        selection, given["name"], form.change(server, kept), given["allow_side_effects"], form.policy()
-    )
-    if given["secret"] and given["auth"] != "none":
-        unpoliced = replace(asked, policy=PolicyChange())
-        store_secret(
-            given["secret_name"], given["secret"], lambda: share(stored, unpoliced, by=CONSOLE, dry_run=True)
-        )
-    return share(stored, asked, by=CONSOLE)

@@ -8,15 +8,21 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 from django_htmx.http import HttpResponseClientRedirect
 
+from autopilot.access.selection import tools_of
 from autopilot.doors.console.forms import Form, text_field
 from autopilot.doors.console.pages import flashing_errors, is_htmx, page
-from autopilot.doors.console.selection import tools_of
 from autopilot.doors.console.services import service_context
 from autopilot.net import origin_of
-from autopilot.people.audit import CONSOLE
+from autopilot.people.actors import CONSOLE
+from autopilot.services.oauth import tokens
+from autopilot.services.oauth.sign_in import (
+    SignedIn,
+    begin_sign_in,
+    finish_sign_in,
+    oauth_of,
+    sign_in_as_client,
+)
 from rest_tools.doors.console.versions import find_api
-from rest_tools.oauth import tokens
-from rest_tools.oauth.sign_in import SignedIn, begin_sign_in, finish_sign_in, oauth_of, sign_in_as_client
 
 
 class BeginForm(Form):
@@ -39,14 +45,15 @@ def callback_url(request: HttpRequest) -> str:
 
 def sign_in(request: HttpRequest, name: str) -> HttpResponse:
     service, step = find_api(name), request.POST.get("step")
-    tools = tools_of(service)
+    tools = tools_of(name)
     config, client = oauth_of(tools)
     initial = {"redirect_uri": callback_url(request)}
     begin = BeginForm(request.POST if step in ("go", "show") else None, initial=initial)
     paste, begun = PasteForm(request.POST if step == "paste" else None), None
     if begin.is_valid():
         with begin.showing_errors():
-            begun = begin_sign_in(tools, begin.cleaned_data["redirect_uri"])
+            begun = begin_sign_in(tools, begin.cleaned_data["redirect_uri"], by=CONSOLE)
+            request.session["signing in to"] = name
         # The page's policy lets no form lead to another site, so its script goes there.
         if begun and step == "go" and is_htmx(request):
             return HttpResponseClientRedirect(begun.url)
@@ -76,7 +83,8 @@ def sign_in(request: HttpRequest, name: str) -> HttpResponse:
 def callback(request: HttpRequest) -> HttpResponse:
     with flashing_errors(request):
         return _done(request, finish_sign_in(request.get_full_path(), by=CONSOLE))
-    return redirect("services")
+    name = request.session.pop("signing in to", "")
+    return redirect("rest-sign-in", name) if tools_of(name) else redirect("services")
 
 
 def _done(request: HttpRequest, signed_in: SignedIn) -> HttpResponse:

@@ -6,6 +6,7 @@ urlpatterns = [
     path("provide/rest/", importing.choose_document, name="rest-document"),
     path("provide/rest/<slug:hash>/", importing.choose_operations, name="rest-operations"),
     path("provide/rest/<slug:hash>/connect/", connecting.connect, name="rest-connect"),
+    path("provide/rest/<slug:hash>/delete/", importing.forget_document, name="rest-forget"),
     path("apis/<slug:name>/letters/", letters.review, name="rest-letters"),
     path("apis/<slug:name>/document/", versions.versions, name="rest-versions"),
     path("apis/<slug:name>/document/fetch/", versions.fetch_again, name="rest-fetch"),

@@ -6,18 +6,20 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from autopilot.access.selection import find_service
 from autopilot.doors.console.pages import flashing_errors, page
-from autopilot.doors.console.selection import find_service
+from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.services import service_context, show_shared
 from autopilot.errors import Invalid, NotFound
 from autopilot.models import Service
-from autopilot.people.audit import CONSOLE
-from rest_tools.connection import Connection
-from rest_tools.documents.changes import changes_for
+from autopilot.people.actors import CONSOLE
+from autopilot.services.connection import Connection
+from rest_tools.documents.changes import added_in, are_versions, changes_for, is_version_of
 from rest_tools.documents.importing import import_address
 from rest_tools.documents.store import find_document, stored_documents
 from rest_tools.models import KIND
-from rest_tools.sharing import Selection, ShareRequest, share
+from rest_tools.sharing import Selection, share
+from rest_tools.sharing.settings import declared_server
 
 
 def find_api(name: str) -> Service:
@@ -30,14 +32,21 @@ def find_api(name: str) -> Service:
 @require_safe
 def versions(request: HttpRequest, name: str) -> HttpResponse:
     service = find_api(name)
-    known = list(stored_documents().filter(title=service.settings["title"]))
+    documents = {each.hash: each for each in stored_documents().defer(None).defer("content")}
+    in_use = documents.get(service.settings["document"])
+    known = [each for each in documents.values() if in_use and are_versions(in_use, each)]
     asked = request.GET.get("compare", "")
     compared = next((each for each in known if each.hash.startswith(asked)), None)
     changes = [each for each in changes_for(compared) if each.api == name] if compared else []
+    declared = declared_server(compared.listing["servers"]) if compared else ""
+    chosen = Connection.load(service.settings["connection"])
     context = {
+        "added": added_in(compared) if compared else [],
+        "other_server": declared if chosen.server_chosen and declared.rstrip("/") != chosen.server else "",
         "documents": known,
-        "in_use": next((each for each in known if each.hash == service.settings["document"]), None),
+        "in_use": in_use,
         "compared": compared if changes else None,
+        "can_move": any(each.status != "gone" for each in changes),
         "changes": [each for each in changes if each.status != "unchanged"],
         "unchanged": sum(each.status == "unchanged" for each in changes),
     }
@@ -56,7 +65,7 @@ def fetch_again(request: HttpRequest, name: str) -> HttpResponse:
         )
         if fetched.hash == in_use.hash:
             messages.success(request, "The document has not changed.")
-        elif fetched.title != in_use.title:
+        elif not is_version_of(service, fetched):
             raise Invalid(
                 f"That address now holds another API, {fetched}. It is among the imported documents."
             )
@@ -65,10 +74,12 @@ def fetch_again(request: HttpRequest, name: str) -> HttpResponse:
 
 @require_POST
 def move(request: HttpRequest, name: str, hash: str) -> HttpResponse:
-    service, stored = find_api(name), find_document(hash)
+    stored, back = (
+        find_document(hash),
+        reverse("rest-versions", args=[find_api(name).name], query={"compare": hash}),
+    )
     with flashing_errors(request):
-        if stored.title != service.settings["title"]:
-            raise Invalid(f"{stored} is not a version of this API's document.")
-        shared = share(stored, ShareRequest(Selection(shared=True), name), by=CONSOLE)
-        return show_shared(request, name, len(shared.capabilities), shared.skipped)
-    return redirect(f"{reverse('rest-versions', args=[name])}?compare={hash}")
+        given = {"name": name, "unset": ["server"] if "follow" in request.POST else []}
+        moving = share(stored, Selection(shared=True), given, by=CONSOLE)
+        return show_shared(request, carry_out(request, moving, f"Move {name} to this version?", back))
+    return redirect(back)

@@ -65,8 +65,8 @@ def test_a_revocation_by_hand_holds_against_any_audience_and_stops_what_is_pendi
     served.bnw("provider", "revoke", shop.name, agent.name, "--letter", "w,x")
     served.bnw("provider", "policy", shop.name, "--access", "anyone", "--mode", "auto")
 
-    assert agent.get(pending, wait=0.3)["waiting_for"] == "authorization"
-    assert agent.submit(shop.rename, {"id": "1", "body": {"name": "a"}})["waiting_for"] == "authorization"
+    assert agent.get(pending)["error"]["code"] == "barred"
+    assert agent.submit(shop.rename, {"id": "1", "body": {"name": "a"}})["error"]["code"] == "barred"
     open_tools = {tool["name"] for tool in agent.api.get("/tools").json()["tools"]}
     assert open_tools & shop.ids.keys() == {shop.read}
     assert upstream.seen == []

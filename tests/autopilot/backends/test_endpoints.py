@@ -2,8 +2,8 @@
 
 import pytest
 
-from autopilot.backends import endpoint
 from autopilot.errors import NotSent
+from autopilot.services import sending
 
 MODEL = ("provider", "add-model", "llm", "--model", "tiny")
 MCP = ("provider", "add-mcp", "box", "--all")
@@ -18,7 +18,7 @@ def asked(monkeypatch):
         urls.append(url)
         raise NotSent("There is no network.")
 
-    monkeypatch.setattr(endpoint, "fetch", fetch)
+    monkeypatch.setattr(sending, "fetch", fetch)
     return urls
 
 

@@ -93,7 +93,7 @@ def test_a_removed_contact_loses_its_grant(served, requester, upstream):
 
     served.bnw("contact", "remove", name)
 
-    assert call(requester, shop.pay, payment())["waiting_for"] == "authorization"
+    assert call(requester, shop.pay, payment())["error"]["code"] == "barred"
     assert [each["state"] for each in served.bnw("provider", "grants", shop.pay)["grants"]] == ["revoked"]
     assert len(upstream.seen) == 1
 

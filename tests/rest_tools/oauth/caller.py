@@ -8,10 +8,11 @@ import django
 django.setup()
 
 from autopilot.access.capabilities import find_capability  # noqa: E402
+from autopilot.people.actors import COMMAND_LINE  # noqa: E402
 from rest_tools.apis import call_directly  # noqa: E402
 
 capability = find_capability(sys.argv[1])
 print("ready", flush=True)
 sys.stdin.readline()
 with ThreadPoolExecutor(4) as threads:
-    print(*threads.map(lambda _: call_directly(capability, {}, by="test")["status"], range(4)))
+    print(*threads.map(lambda _: call_directly(capability, {}, by=COMMAND_LINE)["status"], range(4)))

@@ -16,8 +16,9 @@ from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload
 from authlib.oauth2.rfc6750 import BearerTokenGenerator
 from authlib.oauth2.rfc7636 import CodeChallenge
 
-from rest_tools.apis import find_tools
-from rest_tools.oauth.sign_in import begin_sign_in, finish_sign_in
+from autopilot.access.selection import tools_of
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in
 from tests.rest_tools.pets import operation
 from tests.support.shop import unique
 
@@ -212,11 +213,11 @@ class Notes:
         return self.node.bnw("rest", "share", self.hash, *arguments, "--name", self.name)
 
     def begin(self):
-        return begin_sign_in(find_tools(self.name), "http://127.0.0.1:1/callback")
+        return begin_sign_in(tools_of(self.name), "http://127.0.0.1:1/callback", by=COMMAND_LINE)
 
     def sign_in(self, expires_in=3600):
         self.issuer.expires_in = expires_in
-        finish_sign_in(browse(self.begin().url), by="test")
+        finish_sign_in(browse(self.begin().url), by=COMMAND_LINE)
         self.issuer.expires_in = 3600
 
     def call(self):

@@ -14,11 +14,12 @@ from django.utils import timezone
 
 from autopilot.access.capabilities import find_capability
 from autopilot.errors import BnwError, Unavailable
+from autopilot.models.sign_ins import SignIn
+from autopilot.people.actors import COMMAND_LINE
 from autopilot.runtime import runtime
+from autopilot.services.oauth.renewal import TURN_SECONDS
+from autopilot.services.oauth.tokens import keep
 from rest_tools.apis import call_directly
-from rest_tools.models import SignIn
-from rest_tools.oauth.renewal import TURN_SECONDS
-from rest_tools.oauth.tokens import keep
 from tests.rest_tools.oauth.issuer import CLIENT_SECRET, Notes
 from tests.support import eventually
 from tests.support.shop import Agent
@@ -37,7 +38,7 @@ def call_at_once(notes, callers):
     def call(_):
         together.wait()
         try:
-            return call_directly(capability, {}, by="test")["status"]
+            return call_directly(capability, {}, by=COMMAND_LINE)["status"]
         except BnwError as error:
             return error.code
         finally:
@@ -113,7 +114,7 @@ def test_trouble_at_the_issuer_is_no_lost_sign_in(notes, trouble):
 def test_a_timeout_is_no_lost_sign_in(notes):
     notes.sign_in(EXPIRED)
     notes.issuer.meddle = lambda _: slowly(lambda: None)
-    with mock.patch("rest_tools.oauth.issuer.EXCHANGE_SECONDS", 0.05):
+    with mock.patch("autopilot.services.oauth.issuer.EXCHANGE_SECONDS", 0.05):
         assert (notes.failed()["code"], notes.needs()) == ("not_sent", None)
 
 
@@ -140,7 +141,7 @@ def test_a_rotated_token_outlasts_a_moments_trouble_with_the_database(notes):
         keep(*arguments)
 
     notes.sign_in(EXPIRED)
-    with mock.patch("rest_tools.oauth.tokens.keep", keep_at_second_try):
+    with mock.patch("autopilot.services.oauth.tokens.keep", keep_at_second_try):
         assert (notes.call()["status"], notes.issuer.refreshes, faults) == (200, 1, [])
 
 

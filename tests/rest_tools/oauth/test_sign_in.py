@@ -6,11 +6,12 @@ import httpx
 import pytest
 from django.utils import timezone
 
+from autopilot.access.selection import tools_of
 from autopilot.errors import BnwError
-from rest_tools.apis import find_tools
-from rest_tools.models import PendingSignIn, SignIn
-from rest_tools.oauth.scopes import ScopeFinder
-from rest_tools.oauth.sign_in import begin_sign_in, finish_sign_in
+from autopilot.models.sign_ins import PendingSignIn, SignIn
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in
+from rest_tools.scopes import ScopeFinder
 from rwx.openapi import read_document
 from tests.corpus import SLACK, corpus_file
 from tests.rest_tools.oauth.issuer import Notes, browse, oauth_document
@@ -57,21 +58,21 @@ def test_signing_in_through_the_api_releases_waiting_calls(served, upstream):
 def test_the_state_is_checked_before_the_code_is_sent(notes, fault):
     back = browse(notes.begin().url)
     if fault == "used":
-        finish_sign_in(back, by="test")
+        finish_sign_in(back, by=COMMAND_LINE)
     elif fault == "old":
         PendingSignIn.objects.update(expires_at=timezone.now())
     else:
         back = back.replace("state=", "state=x" if fault == "forged" else "other=")
     asked = len(notes.issuer.asked)
     with pytest.raises(BnwError, match="state"):
-        finish_sign_in(back, by="test")
+        finish_sign_in(back, by=COMMAND_LINE)
     assert len(notes.issuer.asked) == asked
 
 
 def test_a_denial_is_reported(notes):
     [state] = parse_qs(urlsplit(notes.begin().url).query)["state"]
     with pytest.raises(BnwError, match="access_denied"):
-        finish_sign_in(f"error=access_denied&state={state}", by="test")
+        finish_sign_in(f"error=access_denied&state={state}", by=COMMAND_LINE)
     assert notes.needs() == "sign_in"
 
 
@@ -130,7 +131,7 @@ def test_slacks_word_for_no_scope_is_not_asked_for(node, upstream):
     document = node.bnw("rest", "import", corpus_file(SLACK))["hash"]
     how = f"--name slack --client-id client --server {upstream.url}"
     node.bnw("rest", "share", document, "auth_test", "team_info", *how.split())
-    assert begin_sign_in(find_tools("slack"), "http://127.0.0.1:1/").scopes == ["team:read"]
+    assert begin_sign_in(tools_of("slack"), "http://127.0.0.1:1/", by=COMMAND_LINE).scopes == ["team:read"]
 
 
 def test_a_scope_for_a_corner_of_the_data_is_a_last_resort():
@@ -144,7 +145,9 @@ def test_googles_document_asks_for_narrow_scopes_and_a_refresh_token(node, upstr
     how = f"--name calendar --client-id client --server {upstream.url} --authorize-param login_hint=me"
     node.bnw("rest", "share", document, "calendar.events.list", "calendar.events.get", *how.split())
 
-    asked = parse_qs(urlsplit(begin_sign_in(find_tools("calendar"), "http://127.0.0.1:1/").url).query)
+    asked = parse_qs(
+        urlsplit(begin_sign_in(tools_of("calendar"), "http://127.0.0.1:1/", by=COMMAND_LINE).url).query
+    )
 
     assert asked["scope"] == ["https://www.googleapis.com/auth/calendar.events.readonly"]
     assert (asked["access_type"], asked["login_hint"]) == (["offline"], ["me"])

@@ -1,70 +1,120 @@
 """`bnw provider add-mcp` and `add-model`."""
 
 import difflib
-from argparse import Namespace
+import shlex
+from argparse import SUPPRESS, ArgumentTypeError, Namespace
 from typing import Any
 
-from autopilot.backends.inference import add_model
-from autopilot.backends.mcp import Listing, add_mcp, list_mcp_tools
-from autopilot.backends.publishing import Added
-from autopilot.doors.cli import Printout, action, pretty, table
-from autopilot.doors.cli.provider.backend_arguments import (
-    MCP_ARGUMENTS,
-    MODEL_ARGUMENTS,
-    mcp_request,
-    model_request,
-)
+from autopilot.access.policies import TERMS_OPTIONS
+from autopilot.backends.inference.model import MODEL_OPTIONS
+from autopilot.backends.inference.sharing import LETTER, add_model
+from autopilot.backends.mcp.review import LIST_SECONDS, Listing, list_mcp_tools
+from autopilot.backends.mcp.server import HTTP_OPTIONS, KIND, PROGRAM_OPTIONS
+from autopilot.backends.mcp.sharing import CHOICE_OPTIONS, add_mcp
+from autopilot.doors.cli import Printout, action, argument, pretty, table
+from autopilot.doors.cli.arguments import seconds
+from autopilot.doors.cli.options import arguments_for, mapping, unset_arguments
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, shared_printout
 from autopilot.errors import Invalid
-from autopilot.models import Audience, Mode
-from autopilot.people.audit import COMMAND_LINE
-from autopilot.text import plural, shorten
+from autopilot.options import touches
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.setup.services import kept_settings
+from autopilot.text import shorten
+
+
+def _words(text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        raise ArgumentTypeError("has a quote that is not closed") from None
+    if not words:
+        raise ArgumentTypeError("is empty")
+    if "=" in words[0]:
+        raise ArgumentTypeError("is not run by a shell: give variables with --env or --secret-env")
+    return words
+
+
+_NAME = argument("name", metavar="NAME", help="your name for it, which prefixes its tools")
+_MCP_OPTIONS = (*HTTP_OPTIONS, *PROGRAM_OPTIONS, *TERMS_OPTIONS)
+_MODEL_OPTIONS = (*MODEL_OPTIONS, LETTER, *TERMS_OPTIONS)
 
 
 class BackendActions:
-    @action(*MCP_ARGUMENTS)
+    @action(
+        _NAME,
+        argument(
+            "--command", type=_words, default=SUPPRESS, help="the command that starts the server, in quotes"
+        ),
+        argument(
+            "--tool",
+            action="extend",
+            nargs="+",
+            default=[],
+            metavar="TOOL[=r|w|x]",
+            help="share this tool; its letter is x unless you give one",
+        ),
+        *arguments_for(CHOICE_OPTIONS),
+        argument(
+            "--secret-env",
+            action="append",
+            default=[],
+            metavar="[VARIABLE=]SECRET",
+            help="a secret for the command's environment; with --url, the token, key or password",
+        ),
+        *arguments_for(
+            [each for each in _MCP_OPTIONS if each.name not in ("command", "secret_env", "secret_variables")]
+        ),
+        argument(
+            "--list-timeout",
+            type=seconds,
+            default=LIST_SECONDS,
+            metavar="SECONDS",
+            help=f"how long to wait for the list of tools now (default: {LIST_SECONDS})",
+        ),
+        *unset_arguments(_MCP_OPTIONS),
+        *PLAN_ARGUMENTS,
+    )
     def add_mcp(self, options: Namespace) -> Printout:
         """Share tools of an MCP server, or list them.
 
         Without --tool or --all, this lists the server's tools, shows what has changed in those that are
         shared, and changes nothing. Adding again keeps ids, grants and the settings that it does not repeat.
         """
-        request = mcp_request(options)
-        if request.tools or request.letters or request.all:
-            return _added(add_mcp(request, by=COMMAND_LINE))
-        if request.policy.as_fields():
+        given = _mcp_settings(options)
+        sharing = options.tool or given.get("all")
+        if not sharing and touches(given, TERMS_OPTIONS):
             raise Invalid("A policy needs tools to apply to. Add --tool or --all.", code="usage")
-        return _listed(
-            list_mcp_tools(
-                request.name, request.server, by=COMMAND_LINE, drop=request.drop, timeout=request.list_timeout
-            )
-        )
+        listing = list_mcp_tools(options.name, given, by=COMMAND_LINE)
+        if not sharing:
+            return _listed(listing)
+        return applied(add_mcp(listing, given, by=COMMAND_LINE), options, shared_printout, previews=True)
 
-    @action(*MODEL_ARGUMENTS)
+    @action(_NAME, *arguments_for(_MODEL_OPTIONS), *unset_arguments(_MODEL_OPTIONS), *PLAN_ARGUMENTS)
     def add_model(self, options: Namespace) -> Printout:
         """Share a chat model behind an OpenAI-compatible endpoint, as the tool NAME_chat.
 
         Adding again keeps its id, grants and the settings that it does not repeat.
         """
-        return _added(add_model(model_request(options), by=COMMAND_LINE))
+        return applied(
+            add_model(options.name, vars(options), by=COMMAND_LINE), options, shared_printout, previews=True
+        )
 
 
-def _added(added: Added) -> Printout:
-    tools = added.capabilities
-    rows = [
-        (added.statuses[c.operation], c.revision.letter, c.effective_mode, c.audience, c.tool) for c in tools
-    ]
-    sections = [table(["STATUS", "LETTER", "MODE", "ACCESS", "TOOL"], rows)]
-    if added.skipped:
-        sections.append(table(["SKIPPED", "WHY"], added.skipped.items()))
-    sections.append(f"Shared {plural(len(tools), 'tool')} as {added.name}.")
-    data = added.as_json()
-    steps = list(data["needs"])
-    if any(each.mode == Mode.MANUAL for each in tools):
-        steps.append(f"To have reads run unasked: bnw provider policy {added.name} --mode ask --auto-up-to r")
-    if any(each.audience == Audience.GRANTS for each in tools):
-        steps.append(f"To let your agents call: bnw provider policy {added.name} --access account")
-    steps.append(f"Try it: bnw invoke call {tools[0].tool} input.json")
-    return Printout(data, "\n\n".join(sections), "\n".join(steps))
+def _mcp_settings(options: Namespace) -> dict[str, Any]:
+    given, choices = dict(vars(options)), [each.partition("=") for each in options.tool]
+    given["tools"] = [name for name, _, _ in choices]
+    given["letters"] = mapping((name, letter) for name, equals, letter in choices if equals)
+    secrets = given.pop("secret_env")
+    is_program = "command" in given or (
+        kept_settings(options.name, KIND).get("program") and "url" not in given
+    )
+    if is_program or len(secrets) > 1:
+        return given | {
+            "secret_variables": mapping(
+                each.split("=", 1) if "=" in each else (each, each) for each in secrets
+            )
+        }
+    return given | {"secret_env": "".join(secrets)}
 
 
 def _listed(listing: Listing) -> Printout:

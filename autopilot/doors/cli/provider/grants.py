@@ -1,11 +1,14 @@
 from argparse import Namespace
 
-from autopilot.access import grants
+from autopilot.access.terms import grants_as_json
 from autopilot.doors.cli import SELECTION_ARGUMENTS, Printout, action, argument, table
+from autopilot.doors.cli.options import arguments_for
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.doors.cli.provider.policies import TARGET, selected
-from autopilot.models import Grant
-from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.identities import find_identity
+from autopilot.setup.grants import GRANT_OPTIONS, ONLY, give_grants, revoke_grants
+from autopilot.setup.plans import Report
 
 _HOLDER = argument(
     "holder", metavar="WHO", help="an agent, contact or device by name or id, or a stranger by id"
@@ -13,45 +16,38 @@ _HOLDER = argument(
 
 
 class GrantActions:
-    @action(
-        TARGET,
-        _HOLDER,
-        *SELECTION_ARGUMENTS,
-        argument("--ask", action="store_true", help="hold this holder to Ask, whatever the mode"),
-        argument("--days", type=int, metavar="N", help="let it expire (default: it lasts until revoked)"),
-    )
+    @action(TARGET, _HOLDER, *SELECTION_ARGUMENTS, *arguments_for([*GRANT_OPTIONS, ONLY]), *PLAN_ARGUMENTS)
     def grant(self, options: Namespace) -> Printout:
         """Let someone call a tool or a whole API, whatever its audience."""
         holder = find_identity(options.holder)
-        return _answer(
-            grants.give_grants(selected(options), holder, by=COMMAND_LINE, ask=options.ask, days=options.days)
+        return applied(
+            give_grants(selected(options), holder, vars(options), by=COMMAND_LINE), options, _grants
         )
 
-    @action(TARGET, _HOLDER, *SELECTION_ARGUMENTS)
+    @action(TARGET, _HOLDER, *SELECTION_ARGUMENTS, *PLAN_ARGUMENTS)
     def revoke(self, options: Namespace) -> Printout:
-        """Bar someone from a tool or a whole API, whatever its audience, until you grant it again."""
-        return _answer(
-            grants.revoke_grants(selected(options), find_identity(options.holder), by=COMMAND_LINE)
-        )
+        """Bar someone from a tool, or from an API with its later tools, until you grant it again."""
+        holder = find_identity(options.holder)
+        return applied(revoke_grants(selected(options), holder, by=COMMAND_LINE), options, _grants)
 
     @action(TARGET, *SELECTION_ARGUMENTS, name="grants")
     def list_grants(self, options: Namespace) -> Printout:
         """List the grants on a tool or a whole API."""
-        return _answer(grants.grants_on(selected(options)))
+        return _grants({"grants": grants_as_json(selected(options).tools)})
 
 
-def _answer(rows: list[Grant]) -> Printout:
+def _grants(report: Report) -> Printout:
     cells = [
         [
-            grant.capability.tool,
-            grant.holder,
-            grants.grant_state(grant) + (", held to ask" if grant.ask else ""),
-            "by hand" if grant.by_hand or grant.barred else "audience",
-            f"{grant.expires_at:%Y-%m-%d}" if grant.expires_at else "-",
+            grant["tool"],
+            grant["holder_name"],
+            grant["state"] + (", held to ask" if grant["ask"] else ""),
+            "by hand" if grant["by_hand"] or grant["state"] == "barred" else "audience",
+            (grant["expires_at"] or "-")[:10],
         ]
-        for grant in rows
+        for grant in report["grants"]
     ]
-    text = (
-        table(["TOOL", "HOLDER", "STATE", "FROM", "EXPIRES"], cells) if rows else "There are no grants yet."
+    return Printout(
+        report,
+        table(["TOOL", "HOLDER", "STATE", "FROM", "EXPIRES"], cells) if cells else "There are no grants yet.",
     )
-    return Printout({"grants": [grants.grant_as_json(each) for each in rows]}, text)

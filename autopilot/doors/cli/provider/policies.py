@@ -1,32 +1,28 @@
 from argparse import Namespace
 from typing import Any
 
-from autopilot.access.capabilities import find_capabilities, is_selected, remove_capabilities
-from autopilot.access.policies import policy_as_json, set_policy
-from autopilot.doors.cli import (
-    POLICY_ARGUMENTS,
-    SELECTION_ARGUMENTS,
-    Printout,
-    action,
-    argument,
-    policy_change,
-    table,
-)
+from autopilot.access.policies import TERMS_OPTIONS, policy_as_json
+from autopilot.access.selection import Chosen, choose_tools, is_selected
+from autopilot.doors.cli import SELECTION_ARGUMENTS, Printout, action, argument, table
+from autopilot.doors.cli.options import arguments_for, unset_arguments
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, removed_printout
 from autopilot.models import Capability
-from autopilot.people.audit import COMMAND_LINE
-from autopilot.text import plural
+from autopilot.people.actors import COMMAND_LINE
+from autopilot.setup.plans import Report
+from autopilot.setup.services import remove_tools
+from autopilot.setup.terms import set_terms
 
 TARGET = argument(
     "capability", metavar="TOOL_OR_API", help="a tool's name or id, or an API's name for all its tools"
 )
 
 
-def selected(options: Namespace) -> list[Capability]:
-    return find_capabilities(options.capability, tags=options.tags, letters=options.letters)
+def selected(options: Namespace) -> Chosen:
+    return choose_tools(options.capability, tags=options.tags, letters=options.letters)
 
 
-def policies_answer(capabilities: list[Capability]) -> Printout:
-    policies = [policy_as_json(each) for each in capabilities]
+def _policies(report: Report) -> Printout:
+    policies = report["capabilities"]
     if not policies:
         return Printout(
             {"capabilities": []}, "Nothing is shared yet.", "Start with: bnw rest import FILE_OR_ADDRESS"
@@ -34,6 +30,7 @@ def policies_answer(capabilities: list[Capability]) -> Printout:
     headers = [
         "ID",
         "TOOL",
+        "BACKEND",
         "LETTER",
         "MODE",
         "ACCESS",
@@ -58,31 +55,26 @@ def policies_answer(capabilities: list[Capability]) -> Printout:
 class PolicyActions:
     @action(argument("capability", nargs="?", metavar="TOOL_OR_API"), *SELECTION_ARGUMENTS, name="list")
     def list_tools(self, options: Namespace) -> Printout:
-        """List shared tools with their policy, secrets and readiness."""
-        if options.capability:
-            return policies_answer(selected(options))
-        return policies_answer(
-            [
-                each
-                for each in Capability.objects.shared().for_listing()
-                if is_selected(each, options.tags, options.letters)
-            ]
-        )
+        """List shared tools with their backend, policy, secrets and readiness."""
+        tools = selected(options).tools if options.capability else Capability.objects.shared().for_listing()
+        fitting = (each for each in tools if is_selected(each, options.tags, options.letters))
+        return _policies({"capabilities": list(map(policy_as_json, fitting))})
 
-    @action(TARGET, *SELECTION_ARGUMENTS, *POLICY_ARGUMENTS)
+    @action(
+        TARGET,
+        *SELECTION_ARGUMENTS,
+        *arguments_for(TERMS_OPTIONS),
+        *unset_arguments(TERMS_OPTIONS),
+        *PLAN_ARGUMENTS,
+    )
     def policy(self, options: Namespace) -> Printout:
         """Set the mode, audience or limits of a tool or of a whole API. What you leave out stays."""
-        capabilities = selected(options)
-        set_policy(capabilities, policy_change(options), by=COMMAND_LINE)
-        return policies_answer(capabilities)
+        return applied(set_terms(selected(options), vars(options), by=COMMAND_LINE), options, _policies)
 
-    @action(TARGET, *SELECTION_ARGUMENTS)
+    @action(TARGET, *SELECTION_ARGUMENTS, *PLAN_ARGUMENTS)
     def remove(self, options: Namespace) -> Printout:
         """Stop sharing a tool, or all tools of an API or server. Their pending requests are rejected."""
-        capabilities = selected(options)
-        remove_capabilities(capabilities, by=COMMAND_LINE)
-        removed = [{"id": each.id, "tool": each.tool} for each in capabilities]
-        return Printout({"removed": removed}, f"Removed {plural(len(removed), 'tool')}.")
+        return applied(remove_tools(selected(options), by=COMMAND_LINE), options, removed_printout)
 
 
 def _row(policy: dict[str, Any]) -> list[object]:
@@ -90,6 +82,7 @@ def _row(policy: dict[str, Any]) -> list[object]:
     return [
         policy["id"][:8],
         policy["tool"],
+        policy["kind"],
         policy["letter"] + ("?" if doubtful else ""),
         policy["effective_mode"],
         policy["access"],

@@ -10,7 +10,7 @@ from autopilot.invocations import notifications
 from autopilot.invocations.decisions import approve, decline
 from autopilot.invocations.presenting import queue_as_json, request_as_json
 from autopilot.invocations.reading import find_invocation
-from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.actors import COMMAND_LINE
 
 RUN_ARGUMENTS = (
     INVOCATION,

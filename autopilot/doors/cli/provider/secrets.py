@@ -3,16 +3,19 @@ from argparse import SUPPRESS, Namespace
 from autopilot.access.policies import secrets_as_json
 from autopilot.doors.cli import Printout, action, argument, table
 from autopilot.doors.cli.arguments import read_hidden
+from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.errors import Invalid
-from autopilot.people.audit import COMMAND_LINE
+from autopilot.people.actors import COMMAND_LINE
 from autopilot.services import secrets
+from autopilot.setup.plans import Report
+from autopilot.setup.secrets import remove_secret, set_secret
 
 _NAME = argument("name", metavar="NAME")
 
 
 class SecretActions:
     # A value typed after the name is caught here, or the usage error would print it.
-    @action(_NAME, argument("stray", nargs="*", help=SUPPRESS), name="secret set")
+    @action(_NAME, argument("stray", nargs="*", help=SUPPRESS), *PLAN_ARGUMENTS, name="secret set")
     def set_secret(self, options: Namespace) -> Printout:
         """Store a secret's value, read from standard input."""
         secrets.check_secret_name(options.name)
@@ -21,8 +24,8 @@ class SecretActions:
                 "Give the value on standard input: as an argument it stays in your shell's history."
             )
         value = read_hidden(f"Value of {options.name}", secrets.MAX_SECRET_BYTES)
-        secrets.set_secret(options.name, value, by=COMMAND_LINE)
-        return Printout({"name": options.name, "set": True}, f"Stored {options.name}.")
+        setting = set_secret(options.name, value, by=COMMAND_LINE)
+        return applied(setting, options, lambda report: Printout(report, f"Stored {options.name}."))
 
     @action(name="secret list")
     def list_secrets(self, options: Namespace) -> Printout:
@@ -33,13 +36,15 @@ class SecretActions:
             {"secrets": rows}, table(["NAME", "SET IN", "USED BY"], cells) if rows else "No secret is set."
         )
 
-    @action(_NAME, name="secret remove")
+    @action(_NAME, *PLAN_ARGUMENTS, name="secret remove")
     def remove_secret(self, options: Namespace) -> Printout:
         """Forget a secret. Calls that need it wait."""
-        secrets.remove_secret(options.name, by=COMMAND_LINE)
-        still_set = not secrets.missing_secrets([options.name])
-        hint = "The environment still has a value under that name." if still_set else ""
-        users = [api for row in secrets_as_json() if row["name"] == options.name for api in row["used_by"]]
-        if users and not still_set:
-            hint = f"Calls to {', '.join(users)} wait until it is set again."
-        return Printout({"name": options.name, "set": still_set}, f"Removed {options.name}.", hint)
+        return applied(remove_secret(options.name, by=COMMAND_LINE), options, _removed)
+
+
+def _removed(report: Report) -> Printout:
+    users = [api for row in secrets_as_json() if row["name"] == report["name"] for api in row["used_by"]]
+    hint = f"Calls to {', '.join(users)} wait until it is set again." if users else ""
+    if report["set"]:
+        hint = "The environment still has a value under that name."
+    return Printout(report, f"Removed {report['name']}.", hint)

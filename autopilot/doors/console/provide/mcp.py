@@ -1,87 +1,57 @@
 """Sharing an MCP server's tools. Over HTTP only: what names a local program is for the command line."""
 
-import json
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 
-from autopilot.backends.mcp import Listing, McpRequest, McpServer, add_mcp, list_mcp_tools
-from autopilot.backends.mcp.pins import stopped_revisions
-from autopilot.backends.mcp.review import kept_server
-from autopilot.doors.console.forms import text_field
-from autopilot.doors.console.kinds import Kind
+from autopilot.backends.mcp.review import Listing, list_mcp_tools
+from autopilot.backends.mcp.server import HTTP_OPTIONS, KIND
+from autopilot.backends.mcp.sharing import add_mcp
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.payloads import excerpt, indented
-from autopilot.doors.console.provide.endpoints import EndpointForm, as_fields, show_added
-from autopilot.doors.console.terms import present_terms
+from autopilot.doors.console.provide.form import ServiceForm, service_to_edit, share_from
 from autopilot.errors import Invalid
-from autopilot.models import Revision, Service
-from autopilot.people.audit import CONSOLE
+from autopilot.people.actors import CONSOLE
+from autopilot.services.secrets import as_if_stored
 
 _LIST_SECONDS = 15
 
 
-class McpKind(Kind):
-    def address(self, service: Service) -> str:
-        return _address(service.settings)
-
-    def facts(self, revision: Revision) -> dict[str, str]:
-        return {"Server": _address(revision.config["server"])}
-
-    def edit_url(self, service: Service) -> str:
-        return reverse("provide-mcp", query={"name": service.name}) if service.settings["endpoint"] else ""
-
-    def readiness_keys(self, revisions: Sequence[Revision]) -> list[Hashable]:
-        stopped = stopped_revisions()
-        return [
-            each.id if each.id in stopped else json.dumps(each.config.get("server")) for each in revisions
-        ]
-
-
-class McpForm(EndpointForm):
-    url = text_field(
-        "Address", "Its streamable HTTP endpoint.", example="https://mcp.example.com/mcp", required=True
-    )
+class McpForm(ServiceForm):
+    options = HTTP_OPTIONS
 
 
 def provide_mcp(request: HttpRequest) -> HttpResponse:
-    form = McpForm.of(request, initial=_initial(request.GET.get("name", "")))
+    form = McpForm.of(
+        request, service=service_to_edit(request.GET.get("name", ""), KIND), first={"auth": "bearer"}
+    )
     listing = None
     if form.is_valid():
         with form.showing_errors():
-            name, server = form.cleaned_data["name"], McpServer(form.endpoint())
-            listing = list_mcp_tools(name, server, by=CONSOLE, timeout=_LIST_SECONDS)
-            if "share" in request.POST:
-                return show_added(request, add_mcp(_chosen(request, form, server, listing), by=CONSOLE))
+            given, secrets = form.change()
+            with as_if_stored(secrets):
+                listing = list_mcp_tools(given["name"], given | {"list_timeout": _LIST_SECONDS}, by=CONSOLE)
+            if request.POST.keys() & {"share", "plan"}:
+                return share_from(
+                    request, add_mcp(listing, given | _chosen(request, listing), by=CONSOLE), secrets
+                )
     rows = _rows(request, listing) if listing else None
     return page(request, "console/provide_mcp.html", {"form": form, "rows": rows})
 
 
-def _initial(name: str) -> dict[str, Any]:
-    kept = kept_server(name) if name.isprintable() else None
-    return as_fields(name, kept.endpoint) | present_terms(name) if kept and kept.endpoint else {}
-
-
-def _chosen(request: HttpRequest, form: McpForm, server: McpServer, listing: Listing) -> McpRequest:
+def _chosen(request: HttpRequest, listing: Listing) -> dict[str, Any]:
     """Fields are named by fingerprint, so a tool that has changed since it was shown is not shared."""
     picked = {field: letter for field, letter in request.POST.items() if field.startswith("tool-") and letter}
     listed = {
         f"tool-{tool.definition.fingerprint}": tool for tool in listing.tools.values() if tool.definition
     }
-    if not picked:
+    unchanged = [tool.name for tool in listing.tools.values() if tool.status == "shared"]
+    if not (picked or unchanged):
         raise Invalid("Give a letter to each tool that you want to share.")
     if picked.keys() - listed.keys():
         raise Invalid("The server has changed a tool since it was listed. Read the list again.")
-    return McpRequest(
-        listing.name,
-        server,
-        letters={listed[field].name: str(letter) for field, letter in picked.items()},
-        fingerprints={listed[field].name: field.removeprefix("tool-") for field in picked},
-        policy=form.policy(),
-        list_timeout=_LIST_SECONDS,
-    )
+    letters = {listed[field].name: str(letter) for field, letter in picked.items()}
+    return {"letters": letters, "tools": [] if picked else unchanged}
 
 
 def _rows(request: HttpRequest, listing: Listing) -> list[dict[str, Any]]:
@@ -93,7 +63,3 @@ def _rows(request: HttpRequest, listing: Listing) -> list[dict[str, Any]]:
         }
         for tool in listing.as_json()["tools"]
     ]
-
-
-def _address(server: dict[str, Any]) -> str:
-    return str(server["endpoint"]["url"]) if server["endpoint"] else "A program on this computer"

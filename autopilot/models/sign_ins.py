@@ -1,0 +1,42 @@
+from django.db import models
+
+from autopilot.models.capabilities import Service
+
+
+class SignIn(models.Model):
+    """The OAuth tokens that a service's tools share."""
+
+    id = models.CharField(primary_key=True, max_length=64)
+    service = models.ForeignKey(Service, models.CASCADE, related_name="+")
+    sealed_tokens = models.BinaryField(default=b"")
+    scopes = models.JSONField(default=list, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    refreshable = models.BooleanField(default=False)
+    client_auth = models.CharField(max_length=32, blank=True)  # How the issuer last took the client secret.
+
+    # Why the owner must act. With the digest of a refused client secret, setting another is enough.
+    refusal = models.TextField(blank=True)
+    refused_secret = models.CharField(max_length=64, blank=True)
+    # The API answered 401 to an access token, and has accepted none since.
+    doubted = models.BooleanField(default=False)
+
+    # Every write after a request to the issuer is conditional on the `turn` that was taken before it.
+    turn = models.PositiveBigIntegerField(default=0)
+    renewing_since = models.DateTimeField(null=True, blank=True)
+    failure = models.TextField(blank=True)  # Of the last renewal, for the calls that waited for it.
+
+    def __str__(self) -> str:
+        return f"sign-in {self.id[:8]}"
+
+
+class PendingSignIn(models.Model):
+    """A browser has been sent to the issuer, and has not come back yet."""
+
+    state_digest = models.CharField(primary_key=True, max_length=64)
+    sign_in = models.ForeignKey(SignIn, models.CASCADE, related_name="+")
+    redirect_uri = models.TextField()
+    scopes = models.JSONField(default=list, blank=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"pending sign-in {self.sign_in_id[:8]}"

@@ -1,0 +1,100 @@
+"""Adding the provider's credentials to a request, at the last moment."""
+
+import base64
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from autopilot.errors import NotReady, NotSent, Unavailable
+from autopilot.services.auth import Slot
+from autopilot.services.connection import Connection, looks_like_credential
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.oauth.client import OAuthClient
+from autopilot.services.oauth.tokens import Held, held_by
+from autopilot.services.secrets import secret_value
+from autopilot.store import database_errors
+
+MASK = "********"
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    values: dict[Slot, str]
+    secrets: list[str] = field(default_factory=list)  # What to redact from the answer.
+    tokens: Held | None = None
+
+    def added_to(self, url: str, headers: Iterable[tuple[str, str]]) -> tuple[str, list[tuple[str, str]]]:
+        own = {name: value for (place, name), value in self.values.items() if place == "header"}
+        for (place, name), value in self.values.items():
+            if place == "query":
+                url += f"{'&' if '?' in url else '?'}{quote(name, safe='')}={quote(value, safe='*')}"
+        taken = {name.lower() for name in own}
+        return url, [*((name, value) for name, value in headers if name.lower() not in taken), *own.items()]
+
+
+def credentials_for(endpoint: Endpoint) -> Credentials:
+    """Raises NotReady if a secret is not set, or nobody has signed in."""
+    connection, auth = endpoint.connection, endpoint.connection.auth
+    held = _held_by(endpoint.oauth) if endpoint.oauth else None
+    secrets = {name: _sendable(name) for name in connection.secret_names}
+    token = held.access if held else secrets.get(auth.secret_env, "")
+    if auth.kind == "basic":
+        token = base64.b64encode(f"{secrets.get(auth.username_env, auth.username)}:{token}".encode()).decode()
+    hidden = [
+        token,
+        *secrets.values(),
+        *plain_keys(connection.headers).values(),
+        held.refresh if held else "",
+    ]
+    return Credentials(_values(connection, token, secrets.__getitem__), list(filter(None, hidden)), held)
+
+
+def masked_credentials(
+    connection: Connection, mask: Callable[[str], str] = lambda _name: MASK
+) -> Credentials:
+    """`mask` says what to show for a secret, by its name."""
+    plain = {("header", name): MASK for name in plain_keys(connection.headers)}
+    return Credentials(_values(connection, mask(connection.auth.secret_env), mask) | plain)
+
+
+def plain_keys(headers: Mapping[str, str]) -> dict[str, str]:
+    """Keys that were given as fixed headers. They are hidden like secrets, but stored in plain."""
+    return {name: value for name, value in headers.items() if looks_like_credential(name)}
+
+
+def without_plain_keys(stored: Any) -> Any:
+    """Settings or a configuration, fit to be shown."""
+    if not isinstance(stored, dict):
+        return stored
+    shown = {name: without_plain_keys(value) for name, value in stored.items()}
+    if isinstance(headers := stored.get("headers"), dict):
+        shown["headers"] = headers | dict.fromkeys(plain_keys(headers), MASK)
+    return shown
+
+
+def _values(connection: Connection, token: str, secret: Callable[[str], str]) -> dict[Slot, str]:
+    auth = connection.auth
+    prefix = auth.auth_prefix or {"bearer": "Bearer", "oauth": "Bearer", "basic": "Basic"}.get(auth.kind)
+    fixed = {("header", name): value for name, value in connection.headers.items()}
+    own = {auth.slot: f"{prefix} {token}" if prefix else token} if auth.slot else {}
+    return fixed | own | {slot: secret(name) for slot, name in connection.secret_slots.items()}
+
+
+def _held_by(oauth: OAuthClient) -> Held:
+    try:
+        with database_errors():
+            return held_by(oauth)
+    except Unavailable:
+        raise NotSent("The provider's sign-in could not be read, so the API was not called.") from None
+
+
+def _sendable(name: str) -> str:
+    value = secret_value(name).strip()
+    if not value.isprintable():
+        raise NotReady(
+            f"The secret {name} holds a line break or a control character, which no request can carry. "
+            f"Run `bnw provider secret set {name}`.",
+            code="bad_secret",
+        )
+    return value

@@ -1,0 +1,188 @@
+"""Making the node as a set-up file says: all of it, or nothing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from shlex import quote
+from typing import Any
+
+from autopilot.access.backend import readiness_of
+from autopilot.access.grants import revoke
+from autopilot.access.policies import TERMS_OPTIONS
+from autopilot.access.selection import Chosen, find_service, tools_of
+from autopilot.errors import Conflict, Invalid, NotFound, within
+from autopilot.lookup import is_name
+from autopilot.models import Capability, Identity, Role, Service
+from autopilot.options import Option, only
+from autopilot.people import audit
+from autopilot.people.actors import Actor
+from autopilot.people.agents import AGENT_OPTIONS
+from autopilot.people.identities import find_identity, identities
+from autopilot.setup.agents import add_agent, change_agent, remove_agent
+from autopilot.setup.grants import GRANT_OPTIONS, bar, grant
+from autopilot.setup.kinds import Offering, Wanted, kind_of
+from autopilot.setup.nodes import add_node, remove_node
+from autopilot.setup.plans import Action, Report
+from autopilot.setup.reading import SetupFile
+from autopilot.setup.schema import HOLDER_SECTIONS, kinds_by_key
+from autopilot.setup.services import connect, remove_tools, shared_under
+from autopilot.setup.terms import change_terms
+from autopilot.text import shorten, suggestion
+
+Entry = Mapping[str, Any]
+Locate = Callable[..., AbstractContextManager[None]]
+PRUNE = Option(
+    "prune", "flag", "Remove what the file lacks", "Services, tools, letters, agents, nodes, grants and bars."
+)
+
+
+def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Actor) -> Action:
+    """`read` gives the file of that name, and those beside it."""
+    by.check_owner()
+    file = SetupFile(name, read(name))
+    services = {}
+    for service, entry in file.section("services").items():
+        wanted = _wanted(service, entry, read, prune)
+        with file.at("services", service):
+            services[service] = wanted, kinds_by_key()[entry["kind"]][1].prepare(wanted, by)
+
+    def make() -> Report:
+        if prune:
+            _prune(file, by)
+        for service, (wanted, offer) in services.items():
+            with file.at("services", service):
+                _connect(wanted, offer(), by)
+        added = []
+        for section, role in HOLDER_SECTIONS.items():
+            for holder, entry in file.section(section).items():
+                with file.at(section, holder):
+                    added += [holder] if role == Role.AGENT and not _named(holder, role) else []
+                    identity = _holder(holder, role, entry, by)
+                at = partial(file.at, section, holder)
+                bars = _bar(identity, entry.get("bars", ()), at, prune)
+                _grant(identity, entry.get("grants", ()), bars, at, prune)
+        audit.record(by, "node.apply", name, prune=prune)
+        problems = [readiness_of(tool.revision).problem for service in services for tool in tools_of(service)]
+        problems += [
+            f"The agent {each} is new. Give it a token with `bnw agent rotate {quote(each)}`."
+            for each in added
+        ]
+        return {"needs": list(dict.fromkeys(filter(None, problems)))}
+
+    return Action(by, make, only_if_it_changes=True)
+
+
+def _wanted(name: str, entry: Entry, read: Callable[[str], bytes], prune: bool) -> Wanted:
+    settings = {key: value for key, value in entry.items() if key not in ("kind", "tools")}
+    tools = {}
+    for operation, own in entry["tools"].items():
+        # A mode of its own is the whole of it.
+        laid_over = settings | ({"auto_up_to": None} if "mode" in (own or ()) else {}) | (own or {})
+        tools[operation] = {key: value for key, value in laid_over.items() if value is not None}
+    return Wanted(name, settings, tools, read, prune)
+
+
+def _prune(file: SetupFile, by: Actor) -> None:
+    """First, since it frees names."""
+    for section, role in HOLDER_SECTIONS.items():
+        kept = {name.lower() for name in file.section(section)}
+        for each in identities(role):
+            if each.name.lower() not in kept:
+                (remove_agent if role == Role.AGENT else remove_node)(each, by=by).make()
+    for service in Service.objects.exclude(name__in=file.section("services")):
+        if kind_of(service.kind).key:
+            remove_tools(Chosen(service, tools_of(service.name)), by=by).make()
+
+
+def _connect(wanted: Wanted, offering: Offering, by: Actor) -> None:
+    """An offering's tools are in the order of the file's."""
+    entries = list(wanted.tools.values())
+    tools = [
+        replace(tool, name=entry.get("name", tool.name))
+        for tool, entry in zip(offering.tools, entries, strict=True)
+    ]
+    shared = connect(replace(offering, tools=tools), by=by)
+    alike = defaultdict(list)
+    for tool, (key, entry) in zip(shared, wanted.tools.items(), strict=True):
+        with within("tools", key, "name"):
+            if entry.get("name", tool.tool) != tool.tool:
+                raise Conflict(
+                    f"This tool is called {tool.tool}. A tool keeps its name, and no two have the same."
+                )
+        alike[json.dumps(only(entry, TERMS_OPTIONS))].append(tool)
+    for terms, group in alike.items():
+        # A secret may be set after the file was applied. Until then calls wait.
+        change_terms(
+            group,
+            json.loads(terms) | {"unset": [each.name for each in TERMS_OPTIONS]},
+            by=by,
+            check_ready=False,
+        )
+    if wanted.prune and (others := [each for each in tools_of(wanted.name) if each not in shared]):
+        remove_tools(Chosen(find_service(wanted.name), others), by=by).make()
+
+
+def _named(name: str, role: Role) -> Identity | None:
+    return identities(role).filter(name__iexact=name).first() if is_name(name) else None
+
+
+def _holder(name: str, role: Role, entry: Entry, by: Actor) -> Identity:
+    if role != Role.AGENT:
+        action = add_node(role, entry["card"], {**entry, "name": name}, by=by)
+    elif agent := _named(name, role):
+        action = change_agent(agent, {**entry, "unset": [each.name for each in AGENT_OPTIONS]}, by=by)
+    else:
+        action = add_agent(name, entry, by=by)
+    return find_identity(action.make()["id"])
+
+
+def _bar(holder: Identity, entries: Sequence[Entry], at: Locate, prune: bool) -> set[tuple[str, str]]:
+    """Returns the file's bars, each as its service and operation."""
+    bars = set()
+    for number, each in enumerate(entries):
+        with at("bars", number):
+            operations = [tool.operation for tool in _tools(each)]
+            bars |= {(each["service"], operation) for operation in (operations if "tools" in each else [""])}
+    present = {(each.service, each.operation): each for each in holder.bars.all()}
+    for service, operation in sorted(bars - present.keys()):
+        bar(holder, service, [shared_under(service)[operation]] if operation else None)
+    for service, operation in present.keys() - bars if prune else ():
+        if _is_exported(service, operation):
+            present[service, operation].delete()
+    return bars
+
+
+def _is_exported(service: str, operation: str) -> bool:
+    """A bar that waits for its tool to be shared again is in no file, and so is not pruned."""
+    tools = [each for each in tools_of(service) if operation in ("", each.operation)]
+    return bool(tools and kind_of(tools[0].revision.kind).key)
+
+
+def _grant(
+    holder: Identity, entries: Sequence[Entry], bars: set[tuple[str, str]], at: Locate, prune: bool
+) -> None:
+    given = {each.capability_id: each for each in holder.grants.filter(by_hand=True, revocation="")}
+    named = set()
+    for number, each in enumerate(entries):
+        with at("grants", number):
+            for tool in _tools(each):
+                if (each["service"], tool.operation) in bars or tool.id in named:
+                    raise Invalid(f"{tool} is granted here, and also barred or granted a second time.")
+                named.add(tool.id)
+                # One that has run out is not renewed, or no grant in a file would ever end.
+                now, settings = given.get(tool.id), only(each, GRANT_OPTIONS)
+                if now is None or only({"ask": now.ask, "days": now.days}, GRANT_OPTIONS) != settings:
+                    grant(holder, [tool], settings)
+    for left in (given[each] for each in given.keys() - named) if prune else ():
+        if kind_of(left.capability.revision.kind).key:
+            revoke(left, "revoked by the provider")
+
+
+def _tools(entry: Entry) -> list[Capability]:
+    tools = {each.tool: each for each in tools_of(find_service(entry["service"]).name)}
+    for name in set(entry.get("tools", ())) - set(tools):
+        raise NotFound(f"{entry['service']} has no tool {shorten(name, 80)}.{suggestion(name, tools)}")
+    return [tools[name] for name in entry.get("tools", tools)]

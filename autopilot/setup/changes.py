@@ -1,0 +1,165 @@
+"""What differs between the terms before a change and after it, and who gains or loses by that."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Model
+
+from autopilot.access.terms import Access, Terms
+from autopilot.models import Capability, Identity, Invocation, Revision, Role
+from autopilot.setup.kinds import servers_of
+from autopilot.setup.wording import Line, holder_lines, setting_lines, tool_lines
+from autopilot.text import plural
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str  # A tool, a service, a holder, a secret or a call.
+    change: str
+    loosens: bool = False
+    tools: Sequence[str] = ()  # Those that it concerns, if the subject is not the one tool.
+
+    @property
+    def some_tools(self) -> str:
+        more = f" and {len(self.tools) - 6:,} more" if len(self.tools) > 6 else ""
+        return ", ".join(self.tools[:6]) + more
+
+
+class Comparison:
+    def __init__(self, before: Terms, after: Terms) -> None:
+        self._before, self._after = before, after
+        self._tools = _differing(before.tools, after.tools)
+        self._holders = _differing(before.holders, after.holders)
+        self._holders |= {holder for holder, _ in _differing(before.grants, after.grants)}
+        self._holders |= {holder for holder, _, _ in before.bars ^ after.bars}
+
+    def read(self) -> list[str]:
+        """All that was there before of what is changed."""
+        rows = [*map(self._before.tools.get, self._tools), *map(self._before.holders.get, self._holders)]
+        return sorted(repr(_fields(each)) for each in rows if each)
+
+    def changes(self, waiting: Sequence[Invocation]) -> list[Change]:
+        return [*self._of_services(), *self._of_holders(), *self._of_calls(waiting)]
+
+    def _of_services(self) -> Iterator[Change]:
+        before, after = self._before, self._after
+        lines: defaultdict[tuple[str, Line], list[str]] = defaultdict(list)
+        pairs = [(before.tools.get(each), after.tools.get(each)) for each in self._tools]
+        _load_revisions([tool for pair in pairs for tool in pair if tool])
+        for old, new in pairs:
+            tool = new or old
+            assert tool is not None, "it is among the one or the other"
+            for line in tool_lines(old, new):
+                lines[str(tool.service), line].append(tool.tool)
+        for each in after.tools.values():
+            if each.revision_id in before.stops - after.stops:
+                lines[str(each.service), ("no longer waits for a review", False)].append(each.tool)
+        for name in before.services.keys() - after.services.keys():
+            lines[name, ("is disconnected, with its settings and any sign-in", False)] = []
+        for name in sorted(before.services.keys() & after.services.keys()):
+            old_service, service = before.services[name], after.services[name]
+            if old_service.settings != service.settings:
+                for line in setting_lines(service.kind, old_service.settings, service.settings):
+                    lines.setdefault((name, line), [])
+                for server, tools in list(servers_of(service).items())[1:]:
+                    lines[name, (f"stays on the server {server}", False)] = tools
+        for (name, (change, loosens)), tools in sorted(lines.items()):
+            yield (
+                Change(tools[0], change, loosens)
+                if len(tools) == 1
+                else Change(name, change, loosens, sorted(tools))
+            )
+
+    def _of_holders(self) -> Iterator[Change]:
+        before, after = self._before, self._after
+        tools = before.tools | after.tools
+        for holder in sorted((before.holders | after.holders).values(), key=str):
+            old, new = before.holders.get(holder.id), after.holders.get(holder.id)
+            if holder.is_owner:
+                continue
+            lines: defaultdict[Line, list[str]] = defaultdict(
+                list, {each: [] for each in holder_lines(old, new)}
+            )
+            for tool in tools if holder.id in self._holders else self._tools:
+                old_holder = old or (holder if holder.is_another_node else None)
+                for line in self._access_lines(old_holder and _as_known(old_holder, before), new, tool):
+                    lines[line].append(tools[tool].tool)
+            for _, service, operation in sorted(
+                bar for bar in before.bars ^ after.bars if bar[0] == holder.id
+            ):
+                place = (
+                    f"{operation} of {service}" if operation else f"all of {service}, later tools included"
+                )
+                barred = (holder.id, service, operation) in after.bars
+                lines[f"is {'' if barred else 'no longer '}barred from {place}", not barred] = []
+            name = str(old if old and holder.was_removed else holder)
+            yield from (Change(name, *line, sorted(names)) for line, names in lines.items())
+
+    def _access_lines(self, old: Identity | None, new: Identity | None, tool: str) -> Iterator[Line]:
+        was, had = _standing(self._before, old, tool)
+        now, has = _standing(self._after, new, tool)
+        if now.can_call and not was.can_call:
+            yield f"gains tools that {'run unasked' if now.runs else 'ask you'}", True
+        elif was.can_call and not now.can_call:
+            yield "loses tools", False
+        if has != had and now.can_call:
+            yield (f"is granted {has}" if has else "has no grant of its own any more"), False
+        if now.can_call and was.always_asks and not now.always_asks:
+            yield "is no longer held to asking you", True
+
+    def _of_calls(self, waiting: Sequence[Invocation]) -> Iterator[Change]:
+        """Those that go on waiting, but no longer for the owner's word."""
+        for each in waiting:
+            was, now = (
+                _standing(
+                    terms, terms.holders.get(each.requester_id, each.requester), str(each.capability_id)
+                )[0]
+                for terms in (self._before, self._after)
+            )
+            if now.runs and not was.runs:
+                words = (
+                    f"of {each.requester} to {each.tool} will start unasked, once nothing else holds it up"
+                )
+                yield Change(f"The waiting call {each.id[:12]}", words, True)
+
+
+def secret_changes(values: Mapping[str, str], stored: Collection[str]) -> Iterator[Change]:
+    for name, value in values.items():
+        yield Change(
+            f"The secret {name}", "is removed" if not value else "is replaced" if name in stored else "is set"
+        )
+
+
+def _fields(row: Model | None) -> list[object]:
+    """Those that were read."""
+    return [vars(row).get(each.attname) for each in row._meta.concrete_fields] if row else []
+
+
+def _differing(before: Mapping[Any, Any], after: Mapping[Any, Any]) -> set[Any]:
+    return {key for key in {*before, *after} if _fields(before.get(key)) != _fields(after.get(key))}
+
+
+def _load_revisions(tools: Sequence[Capability]) -> None:
+    revisions = Revision.objects.defer("descriptor", "input_schema").in_bulk(
+        {each.revision_id for each in tools}
+    )
+    for each in tools:
+        each.revision = revisions[each.revision_id]
+
+
+def _as_known(holder: Identity, terms: Terms) -> Identity:
+    """Another node that these terms do not know was a stranger to them."""
+    return terms.holders.get(holder.id) or Identity(id=holder.id, role=Role.STRANGER)
+
+
+def _standing(terms: Terms, holder: Identity | None, tool_id: str) -> tuple[Access, str]:
+    """With its grant in words."""
+    if holder is None or (tool := terms.tools.get(tool_id)) is None:
+        return Access(""), ""
+    grant, words = terms.given(holder, tool), ""
+    if grant:
+        words = "tools " + (f"for {plural(grant.days, 'day')}" if grant.days else "until revoked")
+        words += ", always asking you" if grant.ask else ""
+    return terms.access(holder, tool), words

@@ -1,0 +1,91 @@
+"""The set-up file's JSON Schema, made from the same options as the commands."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+
+from autopilot.access.policies import TERMS_OPTIONS
+from autopilot.models import Role
+from autopilot.models.capabilities import LETTERS
+from autopilot.options import Option
+from autopilot.people.agents import AGENT_OPTIONS
+from autopilot.people.identities import NODE_OPTIONS
+from autopilot.setup.grants import GRANT_OPTIONS
+from autopilot.setup.kinds import Kind, kind_of
+
+VERSION = 1
+HOLDER_SECTIONS = {"agents": Role.AGENT, "contacts": Role.CONTACT, "devices": Role.DEVICE}
+_TEXT = {"type": "string"}
+_NAME = {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,64}$", "description": "What callers know it by."}
+
+
+def kinds_by_key() -> dict[str, tuple[str, Kind]]:
+    return {kind_of(name).key: (name, kind_of(name)) for name in settings.BNW_KINDS}
+
+
+def file_schema() -> dict[str, Any]:
+    place = {"service": _TEXT, "tools": {"type": "array", "items": _TEXT, "description": "By default all."}}
+    standing = {
+        "grants": {"type": "array", "items": _object(place | _properties(GRANT_OPTIONS), "service")},
+        "bars": {"type": "array", "items": _object(place, "service")},
+    }
+    node = _object({"card": _TEXT} | _properties(NODE_OPTIONS[1:]) | standing, "card")
+    service = {
+        "type": "object",
+        "required": ["kind", "tools"],
+        "properties": {"kind": {"enum": list(kinds_by_key())}},
+        "allOf": [
+            {"if": {"properties": {"kind": {"const": key}}, "required": ["kind"]}, "then": _service(kind)}
+            for key, (_, kind) in kinds_by_key().items()
+        ],
+    }
+    sections = {
+        "version": {"const": VERSION},
+        "services": _by_name(service),
+        "agents": _by_name(_object(_properties(AGENT_OPTIONS) | standing) | {"type": ["object", "null"]}),
+        "contacts": _by_name(node),
+        "devices": _by_name(node),
+    }
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "The set-up of a BNW node"}
+    return head | _object(sections, "version")
+
+
+def _service(kind: Kind) -> dict[str, Any]:
+    own = _properties([*kind.tool_options, *TERMS_OPTIONS], nullable=True)
+    tool = _object({"name": _NAME, "letter": {"enum": list(LETTERS)}} | own) | {"type": ["object", "null"]}
+    tools = _by_name(tool) | {"type": "object", "minProperties": 1}
+    return _object({"kind": {}} | _properties([*kind.options, *TERMS_OPTIONS]) | {"tools": tools})
+
+
+def _object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
+    needs = {"required": list(required)} if required else {}
+    return {"type": "object", "properties": properties, **needs, "additionalProperties": False}
+
+
+def _by_name(entry: dict[str, Any]) -> dict[str, Any]:
+    return {"type": ["object", "null"], "additionalProperties": entry}
+
+
+def _properties(options: Iterable[Option], *, nullable: bool = False) -> dict[str, Any]:
+    """A tool's null does without a setting of its service."""
+    return {each.name: _value(each, nullable) for each in options}
+
+
+def _value(option: Option, nullable: bool) -> dict[str, Any]:
+    text = {"enum": list(option.choices)} if option.choices else _TEXT
+    kinds: dict[str, dict[str, Any]] = {
+        "flag": {"type": "boolean"},
+        "integer": {"type": "integer"},
+        "number": {"type": "number"},
+        "texts": {"type": "array", "items": text},
+        "pairs": {"type": "object", "additionalProperties": text},
+    }
+    schema = dict(kinds.get(option.kind, text))
+    if option.range:
+        schema |= {"minimum": option.range[0], "maximum": option.range[1]}
+    if nullable:
+        schema |= (
+            {"enum": [*schema["enum"], None]} if "enum" in schema else {"type": [schema["type"], "null"]}
+        )
+    return {"description": f"{option.label}. {option.help}".strip(), **schema}

@@ -1,0 +1,112 @@
+"""How one tool, service or holder has changed, in words, and whether that loosens the terms."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from autopilot.access.policies import TERMS_OPTIONS, terms_of
+from autopilot.errors import NotReady
+from autopilot.models import Audience, Capability, Identity, Mode, Revision, Role
+from autopilot.options import Option, Settings, only
+from autopilot.people.agents import AGENT_OPTIONS
+from autopilot.people.identities import NODE_OPTIONS
+from autopilot.services.credentials import without_plain_keys
+from autopilot.services.upgrades import upgraded
+from autopilot.setup.kinds import kind_of, server_of
+
+Line = tuple[str, bool]  # What changes, and whether that loosens.
+
+_MODES = ("manual", "ask", "ask, auto up to r", "ask, auto up to w", "auto")  # From the tightest.
+
+
+def holder_lines(old: Identity | None, new: Identity | None) -> Iterator[Line]:
+    if new is None or new.role == Role.STRANGER:
+        yield from [("is removed", False)] if old and old.role != Role.STRANGER else ()
+        return
+    if old is None or old.role == Role.STRANGER:
+        yield f"is added as {'an' if new.role == Role.AGENT else 'a'} {new.role}", False
+        old = Identity(name=new.name, url=new.url, card=new.card, token_hash=new.token_hash)
+    elif old.role != new.role:
+        yield f"was a {old.role}, and becomes a {new.role}", new.role == Role.DEVICE
+    if old.token_hash != new.token_hash:
+        yield "gets a new token, and its present one stops working", False
+    if old.card != new.card:
+        yield "has a new card", False
+    yield from _option_lines([*AGENT_OPTIONS, *NODE_OPTIONS], vars(old), vars(new))
+
+
+def tool_lines(old: Capability | None, new: Capability | None) -> Iterator[Line]:
+    if new is None:
+        yield "is no longer shared", False
+        return
+    if old is None:
+        place = server_of(new.revision)
+        yield f"is shared{f' from {place}' if place else ''}", False
+        old = Capability(revision=new.revision, revision_id=new.revision_id)
+    elif old.revision_id != new.revision_id:
+        yield from _revision_lines(old.revision, new.revision)
+    if new.effective_mode == Mode.AUTO != old.effective_mode:
+        effect = {"r": "reads", "w": "changes data", "x": "cannot be undone"}[new.revision.letter]
+        yield f"runs without asking you, with your credentials ({new.revision.letter}: {effect})", True
+    elif old.effective_mode == Mode.AUTO != new.effective_mode:
+        yield "asks you again", False
+    loosens = {
+        "access": Audience.values.index(new.audience) > Audience.values.index(old.audience),
+        "max_per_hour": (new.max_per_hour or math.inf) > (old.max_per_hour or math.inf),
+        "max_total_per_hour": (new.total_per_hour or math.inf) > (old.total_per_hour or math.inf),
+    }
+    if (was := _mode(old)) != (now := _mode(new)):
+        yield f"mode: {was} → {now}", _MODES.index(now) > max(_MODES.index(was), _MODES.index("ask"))
+    for option in TERMS_OPTIONS[2:]:
+        for change, looser in _option_lines([option], terms_of(old), terms_of(new)):
+            yield change, loosens.get(option.name, looser)
+    if new.audience == Audience.ANYONE != old.audience:
+        yield "can be asked for by anyone who reaches this node, and runs with your credentials", True
+
+
+def _mode(tool: Capability) -> str:
+    return f"{tool.mode}, auto up to {tool.auto_up_to}" if tool.auto_up_to else tool.mode
+
+
+def _revision_lines(old: Revision, new: Revision) -> Iterator[Line]:
+    yield "gets a new revision, so approvals that have not run are asked for again", False
+    if old.letter != new.letter:
+        yield f"letter: {old.letter} → {new.letter}", new.letter < old.letter
+    elif old.confirmed != new.confirmed:
+        yield f"letter: {'confirmed' if new.confirmed else 'no longer confirmed'}", False
+    yield from setting_lines(new.kind, old.config, new.config)
+
+
+def setting_lines(kind: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Line]:
+    with suppress(NotReady):  # What a newer version stored cannot be compared.
+        before, after = (without_plain_keys(kind_of(kind).shown(upgraded(kind, each))) for each in (old, new))
+        yield from _option_lines(kind_of(kind).options, before, after)
+
+
+def _option_lines(options: Sequence[Option], before: Settings, after: Settings) -> Iterator[Line]:
+    before, after = only(before, options), only(after, options)
+    for option in options:
+        old, new = before.get(option.name), after.get(option.name)
+        if old != new:
+            yield (
+                f"{option.cli_name}: {_shown(option, old)} → {_shown(option, new)}",
+                option.loosens(old, new),
+            )
+
+
+def _shown(option: Option, value: Any) -> str:
+    if option.kind == "flag" or value is None:
+        return "yes" if value else "no" if option.kind == "flag" else "unset"
+    if option.kind == "pem":
+        return f"a certificate ({hashlib.sha256(value.encode()).hexdigest()[:8]})"
+    if option.kind == "pairs":
+        return " ".join(f"{name}={text}" for name, text in sorted(value.items()))
+    return (
+        " ".join(value)
+        if option.kind == "texts"
+        else f"{value:g}"
+        if isinstance(value, float)
+        else str(value)
+    )

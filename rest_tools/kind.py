@@ -1,0 +1,95 @@
+import json
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from typing import Any
+
+from django.urls import reverse
+
+from autopilot.errors import NotReady
+from autopilot.models import Capability, Revision, Service
+from autopilot.options import Option, never
+from autopilot.people.actors import Actor
+from autopilot.services.connection import Connection
+from autopilot.setup.kinds import Kind, Offering, Wanted, server_of, server_of_service
+from rest_tools.documents.store import find_document, stored_documents
+from rest_tools.sharing.settings import REST_OPTIONS, declared_server
+from rest_tools.sharing.wanted import WantedApi
+from rest_tools.tools import config_of, missing_consent, pin_of
+
+_DOCUMENT_OPTIONS = (
+    Option(
+        "document",
+        "text",
+        "The OpenAPI document",
+        "A file in or below the set-up file's folder.",
+        loosens=never,
+    ),
+    Option(
+        "fetched_from", "text", "The document's address", "What its relative servers refer to.", loosens=never
+    ),
+)
+
+
+class RestKind(Kind):
+    key, title, icon = "rest", "REST API", "api"
+    options = tool_options = (*_DOCUMENT_OPTIONS, *REST_OPTIONS)
+
+    def settings(self, stored: dict[str, Any]) -> dict[str, Any]:
+        connection = Connection.load(stored["connection"])
+        return self.shown(stored) | {"server": connection.server if connection.server_chosen else ""}
+
+    def shown(self, stored: dict[str, Any]) -> dict[str, Any]:
+        own = {"document": stored["document"][:12], "allow_side_effects": stored.get("allow_side_effects")}
+        return Connection.load(stored["connection"]).settings | own
+
+    def export(
+        self, service: Service, tools: Sequence[Capability], keep: Callable[[bytes], str]
+    ) -> list[dict[str, Any]]:
+        own, *of_tools = super().export(service, tools, keep)
+        in_use = stored_documents().filter(hash=service.settings["document"]).first()
+        if in_use and declared_server(in_use.listing["servers"]) != service.settings["declared_server"]:
+            # The same document has since been fetched from another address, and now names that server.
+            own["server"] = server_of_service(service)
+            for settings, tool in zip(of_tools, tools, strict=True):
+                settings["server"] = server_of(tool.revision)
+        own["allow_side_effects"] = all(each["allow_side_effects"] for each in of_tools)
+
+        @cache
+        def document(prefix: str) -> dict[str, str]:
+            stored = stored_documents().filter(hash__startswith=prefix).first() or find_document(
+                of_tools[0]["document"]
+            )
+            # An address's query may hold a key.
+            return {"document": keep(bytes(stored.content)), "fetched_from": stored.url.partition("?")[0]}
+
+        return [each | document(each["document"]) for each in (own, *of_tools)]
+
+    def prepare(self, wanted: Wanted, by: Actor) -> Callable[[], Offering]:
+        return WantedApi(wanted, by).offering
+
+    def tabs(self, service: Service) -> dict[str, str]:
+        routes = {"Letters": "rest-letters", "Document": "rest-versions"}
+        if service.settings["connection"]["auth"].get("kind") == "oauth":
+            routes["Sign-in"] = "rest-sign-in"
+        return {title: reverse(route, args=[service.name]) for title, route in routes.items()}
+
+    def edit_url(self, service: Service) -> str:
+        return reverse(
+            "rest-operations", args=[service.settings["document"][:16]], query={"api": service.name}
+        )
+
+    def readiness_keys(self, revisions: Sequence[Revision]) -> list[Hashable]:
+        return [_readiness_key(revision) for revision in revisions]
+
+
+def _readiness_key(revision: Revision) -> Hashable:
+    try:
+        config = config_of(revision)
+    except NotReady:
+        return revision.id
+    return (
+        config.document,
+        config.pin == pin_of(config.fingerprint, config.connection.server),
+        missing_consent(config, revision.letter),
+        json.dumps([revision.config[part] for part in ("connection", "oauth", "scope_choices")]),
+    )

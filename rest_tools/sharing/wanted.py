@@ -1,0 +1,85 @@
+"""A REST API as the set-up file has it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+
+from autopilot.access.capabilities import Tool
+from autopilot.errors import Invalid, within
+from autopilot.models import Service
+from autopilot.options import Settings, only
+from autopilot.people.actors import Actor
+from autopilot.setup.kinds import Offering, Wanted
+from rest_tools.documents.importing import keep_document, read_unless_kept
+from rest_tools.documents.listing import Listing, Row
+from rest_tools.documents.names import OperationNames
+from rest_tools.labels import keep_corrections
+from rest_tools.models import KIND, Correction, StoredDocument
+from rest_tools.sharing.planning import Planner
+from rest_tools.sharing.selection import Selection
+from rest_tools.sharing.settings import REST_OPTIONS
+from rwx.openapi import Document
+
+
+class WantedApi:
+    """Does the slow work when it is made. Tools with the same settings share a planner."""
+
+    def __init__(self, wanted: Wanted, by: Actor) -> None:
+        self._wanted, self._by = wanted, by
+        self._documents: dict[str, tuple[StoredDocument, Document]] = {}
+        self._main = self._planner(wanted.settings)
+        alike = defaultdict(list)
+        for name, entry in wanted.tools.items():
+            alike[self._document(entry)[0].hash, json.dumps(only(entry, REST_OPTIONS))].append(name)
+        self._rows: dict[str, Row] = {}
+        self._parts = []
+        for names in alike.values():
+            entry = wanted.tools[names[0]]
+            rows = {row.operation: row for row in Listing.load(self._document(entry)[0].listing).rows}
+            known = OperationNames({key: [row.operation_id] for key, row in rows.items()})
+            for name in names:
+                with within("tools", name):
+                    self._rows[name] = rows[known.find(name)]
+            self._parts.append(partial(self._planner(entry).offering, Selection(names)))
+            with within("tools", names[0]) if len(alike) > 1 else nullcontext():
+                self._parts[-1]()
+        if len({row.operation for row in self._rows.values()}) < len(self._rows):
+            raise Invalid("One operation is listed under two of its names.")
+
+    def offering(self) -> Offering:
+        wanted, tools = self._wanted, []
+        for stored, _ in self._documents.values():
+            if not StoredDocument.objects.filter(hash=stored.hash, url=stored.url).exists():
+                keep_document(stored, self._by)
+        planned = {tool.operation: tool for part in self._parts for tool in part().tools}
+        for name, entry in wanted.tools.items():
+            tool = planned[self._rows[name].operation]
+            if "letter" in entry:
+                tool = replace(tool, label=tool.label.corrected(entry["letter"]))
+            elif wanted.prune and tool.label.confirmed:
+                tool = replace(tool, label=self._rows[name].label)
+            tools.append(tool)
+        settings = self._main.service_settings(wanted.name, tools[0].operation)
+        return Offering(wanted.name, KIND, settings, tools, then=partial(self._keep_letters, tools))
+
+    def _keep_letters(self, tools: Sequence[Tool], service: Service) -> None:
+        if self._wanted.prune:
+            Correction.objects.filter(service=service).delete()
+        keep_corrections(service, tools)
+
+    def _document(self, settings: Settings) -> tuple[StoredDocument, Document]:
+        if "document" not in settings:
+            raise Invalid("A REST API needs a document.")
+        if (path := settings["document"]) not in self._documents:
+            with within("document"):
+                self._documents[path] = read_unless_kept(
+                    self._wanted.read(path), settings.get("fetched_from", "")
+                )
+        return self._documents[path]
+
+    def _planner(self, settings: Settings) -> Planner:
+        anew = {"name": self._wanted.name, "unset": [each.name for each in REST_OPTIONS]}
+        return Planner(*self._document(settings), only(settings, REST_OPTIONS) | anew, lets_reads_wait=True)
