@@ -90,8 +90,9 @@ def share(node):
 
 
 def sign_in(node):
-    from rest_tools.apis import find_tools
     from rest_tools.oauth.sign_in import begin_sign_in, finish_sign_in
+
+    from rest_tools.apis import find_tools
 
     begun = begin_sign_in(find_tools("notes"), f"{URL}/callback")
     finish_sign_in(httpx.get(begun.url, trust_env=False).headers["location"], by="command line")
