@@ -36,6 +36,7 @@ class Offer:
     expires_at: datetime
     input_schema: dict[str, Any]
     envelope: str
+    kind: str = ""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -121,8 +122,19 @@ def _read_offer(entry: object, node: Identity) -> Offer:
                 confirmed=descriptor.get("confirmed") is True,
             )
             expires_at = datetime.fromtimestamp(max(0, min(expiry, time.time() + OFFER_SECONDS)), UTC)
-            summary, description = (str(descriptor.get(name, "")) for name in ("summary", "description"))
+            summary, description, kind = (
+                str(descriptor.get(key, "")) for key in ("summary", "description", "kind")
+            )
             return Offer(
-                capability, tool, summary, description, label, audience, expires_at, input_schema, envelope
+                capability,
+                tool,
+                summary,
+                description,
+                label,
+                audience,
+                expires_at,
+                input_schema,
+                envelope,
+                kind,
             )
     raise BadEvidence(f"An offer from {node} is not in a form that this node reads.")

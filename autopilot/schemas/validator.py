@@ -1,11 +1,12 @@
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from autopilot.errors import InputRefused, Invalid
-from autopilot.schemas.values import check_json
+from autopilot.schemas.values import check_json, compact_json
 
 _BASE_SECONDS = 1.0
 _SECONDS_PER_VALUE = 0.0002
@@ -28,14 +29,25 @@ class InputValidator:
         if faults := self._faults(value):
             raise InputRefused(" ".join(dict.fromkeys(faults)))
 
+    def mend(self, value: object) -> object:
+        """The input with each invalid value that has just one valid reading replaced by it. See Mender."""
+        from autopilot.schemas.mending import Mender
+
+        validator = self._validator
+        # Whatever stops this stops the check too, which says why.
+        with suppress(Exception):
+            check_json(value, what="the input")
+            _start_check(len(compact_json(value)) // 2)  # Any text may turn out to hold values.
+            return Mender(validator).mended(value, validator.schema)
+        return value
+
     def _faults(self, value: object) -> list[str]:
         from referencing.exceptions import Unresolvable
 
         from autopilot.schemas import keywords, messages
 
         validator = self._validator
-        seconds = min(_BASE_SECONDS + _SECONDS_PER_VALUE * sum(1 for _ in _places(value)), _MAX_SECONDS)
-        keywords.current.set(keywords.Check(deadline=time.thread_time() + seconds))
+        _start_check(sum(1 for _ in _places(value)))
         try:
             return [
                 messages.explain(error) for error in islice(validator.iter_errors(value), _MAX_FAULTS_TOLD)
@@ -63,6 +75,13 @@ class InputValidator:
 
         # Without a registry of its own, jsonschema fetches remote references.
         return Validator(_without_dialects(self._schema), registry=Registry())
+
+
+def _start_check(values: int) -> None:
+    from autopilot.schemas import keywords
+
+    seconds = min(_BASE_SECONDS + _SECONDS_PER_VALUE * values, _MAX_SECONDS)
+    keywords.current.set(keywords.Check(deadline=time.thread_time() + seconds))
 
 
 def _without_dialects(node: Any) -> Any:

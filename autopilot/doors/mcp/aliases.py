@@ -32,7 +32,7 @@ class Aliases:
     def of(self, name: str) -> str:
         return self._aliases.get(name, name)
 
-    def restore(self, value: object) -> object:
+    def restore(self, value: object) -> Any:
         """The input under its true names. Keys of a free-form object stay as they are."""
         return self._restore(value, [self._schema]) if self._aliases else value
 
@@ -46,7 +46,7 @@ class Aliases:
     def _restore(self, value: object, schemas: list[Any]) -> object:
         if not schemas or not isinstance(value, dict | list):
             return value
-        forms = self._forms(schemas)
+        forms = forms_of(schemas, self._schema)
         if isinstance(value, list):
             items = [form["items"] for form in forms if "items" in form]
             return [self._restore(item, items) for item in value]
@@ -63,18 +63,19 @@ class Aliases:
             restored[name] = self._restore(member, [each for each in inner if each])
         return restored
 
-    def _forms(self, schemas: list[Any]) -> list[Schema]:
-        """All the schemas that may describe one value."""
-        found: dict[int, Schema] = {}
-        pending = list(schemas)
-        while pending:
-            schema = pending.pop()
-            if isinstance(schema, dict) and id(schema) not in found:
-                found[id(schema)] = schema
-                pending.append(target_of(schema.get("$ref"), self._schema))
-                for keyword in COMBINERS:
-                    pending += schema[keyword] if isinstance(schema.get(keyword), list) else ()
-        return list(found.values())
+
+def forms_of(schemas: list[Any], root: Schema) -> list[Schema]:
+    """All the schemas that may describe one value."""
+    found: dict[int, Schema] = {}
+    pending = list(schemas)
+    while pending:
+        schema = pending.pop()
+        if isinstance(schema, dict) and id(schema) not in found:
+            found[id(schema)] = schema
+            pending.append(target_of(schema.get("$ref"), root))
+            for keyword in COMBINERS:
+                pending += schema[keyword] if isinstance(schema.get(keyword), list) else ()
+    return list(found.values())
 
 
 def target_of(reference: object, root: Schema) -> object:

@@ -44,14 +44,19 @@ class AnswerOptions:
 
 
 async def call(
-    exchange: Exchange, name: str, arguments: object, wanted: AnswerOptions, *, only_if_it_reads: bool = False
+    exchange: Exchange,
+    name: str,
+    arguments: dict[str, Any],
+    wanted: AnswerOptions,
+    *,
+    only_if_it_reads: bool = False,
 ) -> Result:
     asked_at = timezone.now()
 
     def submit_for(tool: AgentTool) -> tuple[AgentTool, Invocation]:
         agent = exchange.open_toolbox().agent
         options = _options_for(tool, only_if_it_reads)
-        tool_input = tool.aliases.restore(arguments)
+        tool_input = tool.inputs.meant_by(arguments)
         if isinstance(tool.home, Remote):
             return tool, calls.call(agent, tool.home.tool, tool_input, options, node=tool.home.node.id)
         return tool, calls.call(agent, tool.home, tool_input, options)
@@ -66,7 +71,9 @@ async def call(
         run = remote_node(tool.home.node).deliver if isinstance(tool.home, Remote) else in_thread
         submitted = await run(partial(submit_for, tool))
     tool, invocation = submitted
-    return await _outcome(exchange, invocation, wanted, tool.aliases, joined=invocation.created_at < asked_at)
+    return await _outcome(
+        exchange, invocation, wanted, tool.inputs.aliases, joined=invocation.created_at < asked_at
+    )
 
 
 async def get_result(exchange: Exchange, invocation_id: str, wanted: AnswerOptions) -> Result:

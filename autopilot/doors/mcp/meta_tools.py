@@ -1,7 +1,7 @@
 """The door's own tools. Their texts are all that a model knows of how to use this node."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from autopilot.schemas import InputValidator
 
@@ -105,10 +105,10 @@ DEFINITIONS = {
 
 
 def checked_arguments(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Raises InputRefused. Some models write null for each field that they mean to leave out."""
-    given = {key: value for key, value in arguments.items() if value is not None}
+    """Raises InputRefused."""
+    given = _validator(name).mend(arguments)
     _validator(name).check(given)
-    return given
+    return cast(dict[str, Any], given)
 
 
 @cache

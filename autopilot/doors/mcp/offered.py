@@ -53,6 +53,7 @@ def _tool(node: Identity, offer: Offer, schema_text: str) -> AgentTool:
         shorten(description, _MAX_DESCRIPTION_LENGTH),
         Label(),  # Even an honest read sends the agent's input off this node.
         schema_text,
+        offer.kind,
         Remote(node, offer.tool, offer.label.letter),
     )
 

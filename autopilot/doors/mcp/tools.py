@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from autopilot.access.capabilities import Label
-from autopilot.doors.mcp.aliases import Aliases
+from autopilot.doors.mcp.inputs import Inputs
 from autopilot.doors.mcp.portable import portable_schema
 from autopilot.models import Capability, Identity
 from autopilot.schemas import AGENT_SCHEMA_BYTES
@@ -37,6 +37,7 @@ class AgentTool:
     description: str
     label: Label
     schema_text: str
+    kind: str
     home: Capability | Remote
 
     @classmethod
@@ -44,22 +45,22 @@ class AgentTool:
         revision = capability.revision
         label = replace(Label.of(revision), reason="")  # The reason is for the owner.
         texts = (capability.tool, revision.summary, revision.description)
-        return cls(*texts, label, revision.input_schema, capability)
+        return cls(*texts, label, revision.input_schema, revision.kind, capability)
 
     @property
     def only_reads(self) -> bool:
         return self.label.letter == "r" and (self.label.confirmed or self.label.marker == "settled")
 
     @cached_property
-    def aliases(self) -> Aliases:
-        return Aliases(json.loads(self.schema_text))
+    def inputs(self) -> Inputs:
+        return _inputs(self.schema_text, self.kind)
 
     @cached_property
     def definition(self) -> dict[str, Any] | None:
         """Its entry in `tools/list`. None if its schema is too large, or a model provider would refuse it."""
         if len(self.schema_text) > AGENT_SCHEMA_BYTES:
             return None
-        schema = (_portable if isinstance(self.home, Remote) else _kept_portable)(self.schema_text)
+        schema = (_portable if isinstance(self.home, Remote) else _kept_portable)(self.schema_text, self.kind)
         if schema is None:
             return None
         repeats = self.description.startswith(self.summary)
@@ -91,7 +92,7 @@ class AgentTool:
             "letter": self.label.letter,
             "read_only": self.only_reads,
             "destructive": self.label.destructive,
-            "input_schema": json.loads(self.schema_text),
+            "input_schema": self.inputs.published,
         }
         if isinstance(self.home, Remote):
             described |= {"node": str(self.home.node), "claimed_letter": self.home.claimed_letter}
@@ -112,9 +113,13 @@ class AgentTool:
         }
 
 
-def _portable(schema_text: str) -> dict[str, Any] | None:
-    schema = json.loads(schema_text)
-    return portable_schema(schema, Aliases(schema))
+def _inputs(schema_text: str, kind: str) -> Inputs:
+    return Inputs(json.loads(schema_text), has_json_body=kind == "tool.rest")
+
+
+def _portable(schema_text: str, kind: str) -> dict[str, Any] | None:
+    inputs = _inputs(schema_text, kind)
+    return portable_schema(inputs.published, inputs.aliases)
 
 
 # Our own schemas outlast the many changes of terms, at each of which an agent's tools are read afresh.

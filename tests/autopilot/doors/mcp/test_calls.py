@@ -166,7 +166,7 @@ def test_an_output_too_large_for_one_answer_comes_as_an_outline(served, upstream
         ("search_tools", {}, "query is required"),
         ("search_tools", {"query": "a", "limit": 0}, "limit must be at least 1"),
         ("call_tool", {"name": "a", "argument": {}}, "Did you mean arguments"),
-        ("call_tool", {"name": "a", "arguments": "{}"}, "arguments must be of type object"),
+        ("call_tool", {"name": "a", "arguments": "[]"}, "arguments must be of type object"),
         ("call_tool", {"name": "call_tool"}, "You have no tool call_tool"),
         ("describe_tool", {"name": "a\0b"}, "You have no tool"),
         ("get_result", {"id": "nothing"}, "There is no invocation"),

@@ -44,7 +44,7 @@ def test_an_agent_lists_finds_and_calls_a_contacts_tool(door, other, contact):
     agent, pay = McpAgent(door, "--contacts"), f"_{contact}_{other.shop.pay}"
 
     eventually(lambda: pay in agent.listed())
-    answer = agent.use(pay, **payment(11))
+    answer = agent.use(pay, **payment("11", note=None))
     outcome = eventually(lambda: agent.use("get_result", id=answer["id"]).get("output"))
 
     assert agent.found("send a payment")[0] == pay
