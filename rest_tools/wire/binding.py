@@ -21,6 +21,10 @@ class Binding:
     """The (location, name) of each credential and fixed header that the sender adds."""
     slashes: Mapping[str, str] = field(default_factory=dict)
     """One of SLASHES, by a path parameter's name. Names that it lacks are ignored."""
+    extra_query: bool = False
+    """Adds the input `query`, for parameters that the document omits."""
+    unchecked_body: bool = False
+    """Takes a body that breaks the document's schema."""
 
     def is_added_by_sender(self, location: str, name: str) -> bool:
         fold = headers.canonical if location == "header" else str

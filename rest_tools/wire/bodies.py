@@ -12,6 +12,7 @@ from rest_tools.wire.forms import Form
 from rest_tools.wire.schema import FILE_SCHEMA, Field, Place, Shapes, shapes_of
 from rest_tools.wire.styles import STYLES
 from rest_tools.wire.taken_names import TakenNames
+from rest_tools.wire.undeclared import unchecked
 from rest_tools.wire.urls import urlencoded
 from rwx.openapi import Body, Content, Document, Operation
 
@@ -31,7 +32,7 @@ class Kind(IntEnum):
 
 
 class BodyWriter:
-    def __init__(self, document: Document, body: Body) -> None:
+    def __init__(self, document: Document, body: Body, *, checked: bool = True) -> None:
         self._shapes = shapes_of(document)
         self._offered = [content.media_type for content in body.contents]
         self._content, self._kind = _choose(self._shapes, body)
@@ -47,6 +48,12 @@ class BodyWriter:
         self._form = form_for(self._shapes, self._content) if is_form else None
         place = Place.MULTIPART if self._kind is Kind.MULTIPART else Place.VALUE
         self.field = Field("body", self._schema(), body.required, body.description, place)
+        self.declared = self._shapes.properties(self._content.schema)
+        types = self._shapes.types(self._content.schema)
+        self.is_unchecked = not checked and (is_form or self._kind is Kind.JSON)
+        if self.is_unchecked:
+            allowed = ["object"] if is_form else sorted({"object", "array", *types} - {"file"})
+            self.field = unchecked(self.field, allowed)
 
     def write(self, value: Any, settled: TakenNames) -> tuple[str, bytes]:
         """The Content-Type and the bytes."""

@@ -19,6 +19,7 @@ from rest_tools.wire.query import check_names, query_pairs, whole_query
 from rest_tools.wire.schema import Field, input_schema
 from rest_tools.wire.styles import Pair
 from rest_tools.wire.taken_names import METHOD_OVERRIDES, TakenNames
+from rest_tools.wire.undeclared import ANY_BODY, EXTRA_QUERY, declared_names, extra_pairs
 from rest_tools.wire.urls import PathTemplate
 from rwx.openapi import Body, Document, DocumentError, Operation
 
@@ -71,7 +72,7 @@ class CompiledOperation:
     def __init__(self, document: Document, operation: Operation, binding: Binding) -> None:
         self._document = document
         self._binding = binding
-        self._method = operation.method
+        self._method, self._key = operation.method, operation.key
         self._query_names = {each.name for each in operation.parameters if each.location == "query"}
         self._template = PathTemplate(operation.path).leave_to_parameters(self._query_names)
         self.fixed = {}
@@ -81,7 +82,12 @@ class CompiledOperation:
             self._settled.headers.append(("Accept", accept))
 
         body = body_of(document, operation)
-        slots = slots_of(operation, self._template, binding, has_body=body is not None)
+        if body is None and binding.unchecked_body and operation.method in ("POST", "PUT", "PATCH"):
+            body = ANY_BODY
+        is_whole = any(each.location == "querystring" for each in operation.parameters)
+        self._extra = [EXTRA_QUERY] if binding.extra_query and not is_whole else []
+        others = {each.name for each in self._extra} | ({"body"} if body else set())
+        slots = slots_of(operation, self._template, binding, others)
         self.slashes = {}
         self._path_values = PathValues(document, operation, self._template, self._chosen_slashes(slots))
         self._slots = [slot for slot in slots if not self._settle(slot)]
@@ -94,22 +100,30 @@ class CompiledOperation:
                 raise bad_fixed_value(refusal.message) from None
         if body is not None and document.openapi < (3, 0) and binding.fixed:
             body = self._settle_form_parameters(body)
-        self._body = None if body is None else BodyWriter(document, body)
+        self._body = None if body is None else BodyWriter(document, body, checked=not binding.unchecked_body)
         fields = [
             Field(slot.name, slot.parameter.schema, slot.parameter.required, slot.parameter.description)
             for slot in {slot.name: slot for slot in self._slots}.values()
         ]
-        self.input_schema = input_schema(document, [*fields, self._body.field] if self._body else fields)
+        fields += [*self._extra, self._body.field] if self._body else self._extra
+        self.input_schema = input_schema(document, fields)
 
     def build(self, server: str, input: object) -> WireRequest:
         """Checks the input against the schema and every safety rule. Raises InputRefused."""
         self._validator.check(input)
         values = cast(Mapping[str, Any], input)
-        settled = self._settled_names(server)
+        settled = TakenNames(self._settled_names(server))
         draft = _Draft(dict(self._settled.path), list(self._settled.query), list(self._settled.headers))
         for slot in self._slots:
             if slot.name in values:
                 self._fill(draft, slot, values[slot.name], settled)
+        if self._extra and EXTRA_QUERY.name in values:
+            draft.query += extra_pairs(values[EXTRA_QUERY.name], self._not_to_add(server))
+        if self._body and self._body.is_unchecked and isinstance(values.get("body"), dict):
+            taken = self._not_to_add(server)
+            with refusing("body"):
+                for name in filter(None, values["body"].keys() - self._body.declared.keys()):
+                    taken.refuse(name)
         body = None
         if self._body is not None and self._settled_fields:
             values = {"body": values.get("body", {}) | self._settled_fields}
@@ -128,18 +142,24 @@ class CompiledOperation:
     def _declared_names(self) -> TakenNames:
         return TakenNames(self._query_names)
 
-    def _settled_names(self, server: str) -> TakenNames:
+    @cached_property
+    def _all_declared(self) -> list[str]:
+        credentials = (name for _, name in self._binding.credential_parameters)
+        return [*declared_names(self._document, self._key), *self._template.placeholders, *credentials]
+
+    def _not_to_add(self, server: str) -> TakenNames:
+        return TakenNames([*self._settled_names(server), *self._all_declared])
+
+    def _settled_names(self, server: str) -> list[str]:
         """What the provider or the document has set, and what would change the method."""
-        return TakenNames(
-            [
-                *METHOD_OVERRIDES,
-                *self._template.query_names,
-                *(name for name, _ in self._settled.query),
-                *self._settled.path,
-                *(name for location, name in self._binding.credential_parameters if location == "query"),
-                *(name for name, _ in parse_qsl(urlsplit(server).query, keep_blank_values=True)),
-            ]
-        )
+        return [
+            *METHOD_OVERRIDES,
+            *self._template.query_names,
+            *(name for name, _ in self._settled.query),
+            *self._settled.path,
+            *(name for location, name in self._binding.credential_parameters if location == "query"),
+            *(name for name, _ in parse_qsl(urlsplit(server).query, keep_blank_values=True)),
+        ]
 
     def _fill(self, draft: _Draft, slot: Slot, value: Any, settled: TakenNames) -> None:
         parameter = slot.parameter

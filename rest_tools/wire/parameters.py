@@ -25,7 +25,8 @@ class Slot:
     placeholder: str | None = None
 
 
-def slots_of(operation: Operation, template: PathTemplate, binding: Binding, *, has_body: bool) -> list[Slot]:
+def slots_of(operation: Operation, template: PathTemplate, binding: Binding, others: set[str]) -> list[Slot]:
+    """`others` are the names of the input's fields that are no parameters."""
     slots = _path_slots(operation, template)
     slots += [
         Slot(parameter.name, parameter)
@@ -34,7 +35,7 @@ def slots_of(operation: Operation, template: PathTemplate, binding: Binding, *, 
     ]
     # Before credentials are taken out, so that a field's name does not depend on how the tool was shared.
     names = Counter(name for name, _ in {(slot.name, slot.parameter.location) for slot in slots})
-    clash = (has_body and "body" in names) or any(count > 1 for count in names.values())
+    clash = not others.isdisjoint(names) or any(count > 1 for count in names.values())
     return [
         Slot(
             f"{slot.parameter.location}.{slot.name}" if clash else slot.name,

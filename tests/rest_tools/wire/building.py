@@ -1,5 +1,7 @@
 """Small documents of one operation."""
 
+import dataclasses
+
 import pytest
 
 from autopilot.errors import InputRefused
@@ -37,10 +39,13 @@ def document(*parameters, path="/notes", method="post", version="3.0.3", schemas
     )
 
 
-def tool(*parameters, fixed=None, credentials=(), slashes=None, **options):
+def tool(*parameters, credentials=(), **options):
+    chosen = {
+        each.name: options.pop(each.name) for each in dataclasses.fields(Binding) if each.name in options
+    }
     read = document(*parameters, **options)
     return compile_operation(
-        read, read.operations[0], Binding(fixed or {}, frozenset(credentials), slashes or {})
+        read, read.operations[0], Binding(credential_parameters=frozenset(credentials), **chosen)
     )
 
 
