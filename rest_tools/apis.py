@@ -8,7 +8,7 @@ from django.db.models import Q
 from autopilot.access.backend import readiness_of
 from autopilot.access.policies import policy_as_json
 from autopilot.access.selection import Chosen, choose_tools
-from autopilot.errors import Conflict, Invalid, NotReady
+from autopilot.errors import Conflict, InputRefused, Invalid, NotReady
 from autopilot.models import Capability, Service
 from autopilot.people import audit
 from autopilot.people.actors import Actor
@@ -67,7 +67,10 @@ def call_directly(capability: Capability, tool_input: object, *, by: Actor) -> d
     by.check_owner()
     _check_kind(capability)
     revision = capability.revision
-    prepared = RestBackend().prepare(revision, tool_input)
+    try:
+        prepared = RestBackend().prepare(revision, tool_input)
+    except InputRefused as refusal:
+        raise InputRefused(f"{refusal.message} {RestBackend.refusal_advice}") from None
     readiness = readiness_of(revision)
     if not readiness.ready:
         raise NotReady(readiness.problem)

@@ -23,6 +23,12 @@ class PreparedCall:
 
 
 class RestBackend:
+    refusal_advice = (
+        "If the API would take this input, its document is wrong. Share the tool again with --extra-query "
+        "for a parameter that the document omits, or with --unchecked-body for a body that it misdescribes. "
+        "Or correct the document with `bnw rest import --overlay`."
+    )
+
     def readiness(self, revision: Revision) -> Readiness:
         config = config_of(revision)
         readiness = endpoint_readiness(config.endpoint)

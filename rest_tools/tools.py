@@ -48,6 +48,8 @@ class Presets:
     slashes: tuple[tuple[str, str], ...]
     slots: frozenset[Slot]
     token: bool
+    extra_query: bool
+    unchecked_body: bool
 
     @classmethod
     def by(cls, connection: Connection) -> Self:
@@ -56,6 +58,8 @@ class Presets:
             tuple(connection.slashes.items()),
             frozenset(connection.slots),
             connection.auth.sends_token,
+            connection.extra_query,
+            connection.unchecked_body,
         )
 
     def compile(self, document: Document, key: str) -> CompiledOperation:
@@ -64,9 +68,10 @@ class Presets:
         assert operation is not None, "the key came from this document's listing, or its pin was checked"
         if self.token:
             operation = without_token_fields(operation)
-        return compile_operation(
-            document, operation, Binding(dict(self.fixed), self.slots, slashes=dict(self.slashes))
+        binding = Binding(
+            dict(self.fixed), self.slots, dict(self.slashes), self.extra_query, self.unchecked_body
         )
+        return compile_operation(document, operation, binding)
 
 
 def rest_capabilities() -> CapabilityQuerySet:

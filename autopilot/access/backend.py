@@ -21,6 +21,7 @@ __all__ = [
     "backend_for",
     "readiness_by_secrets",
     "readiness_of",
+    "refusal_advice",
 ]
 
 JSON = "application/json"
@@ -43,7 +44,10 @@ class Output:
 
 
 class Backend(Protocol):
-    """One instance serves every thread. `Revision.config` is whatever the backend published."""
+    """One instance serves every thread. `Revision.config` is whatever the backend published.
+
+    It may have a `refusal_advice`, which the owner is shown beside a refused input.
+    """
 
     def readiness(self, revision: Revision) -> Readiness:
         """Asked at every call, also inside transactions: quick, with no network and no writes."""
@@ -75,6 +79,10 @@ def backend_for(kind: str) -> Backend:
         raise NotReady(f"This node has no backend for tools of kind {kind}.")
     backend: Backend = import_string(settings.BNW_BACKENDS[kind])()
     return backend
+
+
+def refusal_advice(kind: str) -> str | None:
+    return getattr(backend_for(kind), "refusal_advice", None) if kind in settings.BNW_BACKENDS else None
 
 
 def readiness_of(revision: Revision) -> Readiness:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from autopilot.access.backend import Preview, backend_for
+from autopilot.access.backend import Preview, backend_for, refusal_advice
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.decisions import what_it_needs
@@ -30,6 +30,12 @@ def request_preview(invocation: Invocation) -> Preview | None:
         return backend.preview(backend.prepare(revision, input_of(invocation)))
     except (InputRefused, NotReady):
         return None
+
+
+def advice_on(invocation: Invocation) -> str | None:
+    """For the owner, who alone can act on it."""
+    is_refused = invocation.error_code == InputRefused.code
+    return refusal_advice(invocation.revision.kind) if is_refused and invocation.revision else None
 
 
 def summary_as_json(invocation: Invocation) -> dict[str, Any]:
@@ -63,6 +69,10 @@ def invocation_as_json(invocation: Invocation) -> dict[str, Any]:
     }
 
 
+def advised_as_json(invocation: Invocation) -> dict[str, Any]:
+    return {**invocation_as_json(invocation), "advice": advice_on(invocation)}
+
+
 def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[str, Any]:
     """What the provider needs in order to decide. It names the server, so it is for the owner alone."""
     if not hasattr(invocation, "repeats"):
@@ -72,7 +82,7 @@ def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[
     revision = invocation.revision
     preview = request_preview(invocation) if invocation.is_pending and with_input else None
     return {
-        **invocation_as_json(invocation),
+        **advised_as_json(invocation),
         "requester_role": invocation.requester.role,
         "letter": revision.letter if revision else None,
         "revision": revision.number if revision else None,

@@ -79,6 +79,8 @@ class Connection:
     pass_headers: Sequence[str] = ()
     fixed: Mapping[str, str] = field(default_factory=dict)
     slashes: Mapping[str, str] = field(default_factory=dict)
+    extra_query: bool = False
+    unchecked_body: bool = False
 
     def dump(self) -> dict[str, Any]:
         auth = {name: value for name, value in vars(self.auth).items() if value}

@@ -42,6 +42,16 @@ _OWN_OPTIONS = (
             (after or {}).get(name) != "refuse" for name, _ in (before or {}).items() ^ (after or {}).items()
         ),
     ),
+    Option(
+        "extra_query",
+        "flag",
+        "Let callers add query parameters that the document omits",
+        "Adds an input called query.",
+        loosens=when_set,
+    ),
+    Option(
+        "unchecked_body", "flag", "Let callers send a body that the document does not allow", loosens=when_set
+    ),
     Option("pass_headers", "texts", "Response headers to pass on too", "", "NAME", "pass-header", adds=True),
 )
 SIDE_EFFECTS = Option("allow_side_effects", "flag", "Let these operations change data", loosens=when_set)

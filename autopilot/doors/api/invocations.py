@@ -10,7 +10,12 @@ from autopilot.access.contract import MAX_INPUT_BYTES
 from autopilot.doors.api import shapes
 from autopilot.doors.api.base import CallerView, StrictSerializer
 from autopilot.doors.api.long_polling import answer_when_finished, deliver
-from autopilot.invocations.presenting import invocation_as_json, request_as_json, summary_as_json
+from autopilot.invocations.presenting import (
+    advised_as_json,
+    invocation_as_json,
+    request_as_json,
+    summary_as_json,
+)
 from autopilot.invocations.reading import find_invocation, invocations_of
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.requests import CallOptions
@@ -73,7 +78,8 @@ class Invocations(CallerView):
         invocation = calls.call(
             self.caller, asked["capability"], asked["input"], options, node=asked.get("node")
         )
-        return answer_when_finished(request, invocation, asked["wait"], invocation_as_json)
+        present = advised_as_json if self.caller.is_owner else invocation_as_json
+        return answer_when_finished(request, invocation, asked["wait"], present)
 
 
 class OneInvocation(CallerView):

@@ -47,6 +47,7 @@ INVOCATION = shape(**SUMMARY["properties"], output=ANY, error=maybe(PROBLEM), re
 REQUEST = shape(
     **INVOCATION["properties"],
     input=ANY,
+    advice=maybe(TEXT),
     letter=maybe(LETTER),
     request=maybe(shape(method=TEXT, url=TEXT, headers={"type": "object"}, body=maybe(TEXT))),
     repeats=maybe(TEXT),

@@ -4,7 +4,7 @@ from typing import Any
 
 from autopilot.doors.cli.output import Printout, pretty
 from autopilot.invocations.decisions import what_it_needs
-from autopilot.invocations.presenting import invocation_as_json
+from autopilot.invocations.presenting import advised_as_json
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.schemas import compact_json
 from autopilot.text import visible
@@ -12,13 +12,14 @@ from autopilot.text import visible
 
 def invocation_answer(invocation: Invocation, *, fails_with_it: bool = False) -> Printout:
     """With `fails_with_it`, a call that ended badly makes the command exit with 1."""
-    data = invocation_as_json(invocation)
+    data = advised_as_json(invocation)
     short_id = invocation.id[:12]
     lines = [f"{invocation.id}  {invocation.tool}  {invocation.state}"]
     hint = f"Follow it: bnw invoke show {short_id} --wait 60"
     if invocation.is_finished:
         lines.append(_outcome(data))
-        hint = f"Its evidence: bnw invoke receipt {short_id}" if invocation.state == State.COMPLETED else ""
+        is_completed = invocation.state == State.COMPLETED
+        hint = f"Its evidence: bnw invoke receipt {short_id}" if is_completed else data["advice"] or ""
     elif invocation.is_pending:
         lines.append(what_it_needs(invocation))
         if invocation.waiting_for == WaitingFor.PROVIDER and not invocation.provider_id:

@@ -22,6 +22,7 @@ from autopilot.doors.console.pages import download, flashing_errors, is_current,
 from autopilot.errors import BnwError, Conflict, Invalid, NotFound
 from autopilot.invocations import decisions
 from autopilot.invocations.payloads import error_of, unseal_answer, unseal_input
+from autopilot.invocations.presenting import advice_on
 from autopilot.invocations.reading import find_invocation, queue, with_repeats
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
@@ -166,6 +167,7 @@ def _outcome(invocation: Invocation) -> dict[str, Any]:
     outcome: dict[str, Any] = {
         "output": None if text is None else payloads.excerpt(text),
         "error": error_of(invocation),
+        "advice": advice_on(invocation),
         "by_hand": envelopes.peek(invocation.result, "result").get("by_hand"),
     }
     try:

@@ -21,8 +21,10 @@ _FIELDS = {
     "--auth-prefix": "the prefix",
     "--client-id": "a client id",
     "--client-secret-env NAME": "a client secret",
+    "--extra-query": "“Let callers add query parameters”",
     "--oauth-scheme and --oauth-flow": "“Flow”",
     "--server": "the server",
+    "--unchecked-body": "“Let callers send a body that the document does not allow”",
     "--username": "a user name",
 }
 _FLAG = re.compile("|".join(_FIELDS))

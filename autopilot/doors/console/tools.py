@@ -20,6 +20,7 @@ from autopilot.doors.console.secrets import is_set
 from autopilot.doors.console.terms import TermsForm
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.payloads import error_of
+from autopilot.invocations.presenting import advice_on
 from autopilot.invocations.requests import CallOptions
 from autopilot.models import Capability, Invocation, Revision, State
 from autopilot.models.ids import new_id
@@ -71,7 +72,7 @@ def _try(capability: Capability, input: str, nonce: str) -> Invocation:
     options = CallOptions(idempotency_key=f"console {version_of(nonce, capability.revision_id, tool_input)}")
     invocation = calls.call(owner(), capability.id, tool_input, options)
     if invocation.state == State.REJECTED and (error := error_of(invocation)):
-        raise InputRefused(error["message"])
+        raise InputRefused(f"{error['message']} {advice_on(invocation) or ''}".strip())
     return invocation
 
 

@@ -35,7 +35,10 @@ def test_parameters_are_mended_before_they_are_signed(door, notes):
     answer = agent.use(f"{api}_list", limit="10", q=None, page_size="5")
 
     assert seen[-1].target == "/notes?limit=10&page%5Bsize%5D=5"
-    assert door.bnw("provider", "queue", answer["id"])["invocations"][0]["input"] == {"limit": 10, "page[size]": 5}
+    assert door.bnw("provider", "queue", answer["id"])["invocations"][0]["input"] == {
+        "limit": 10,
+        "page[size]": 5,
+    }
     assert agent.call(f"{api}_list", {"limit": "10"})["error"]["code"] == "invalid_input"
 
 
