@@ -95,7 +95,8 @@ class Comparison:
                 barred = (holder.id, service, operation) in after.bars
                 lines[f"is {'' if barred else 'no longer '}barred from {place}", not barred] = []
             name = str(old if old and holder.was_removed else holder)
-            yield from (Change(name, *line, sorted(names)) for line, names in lines.items())
+            for line in sorted(lines, key=lambda line: (bool(lines[line]), line)):
+                yield Change(name, *line, sorted(lines[line]))
 
     def _access_lines(self, old: Identity | None, new: Identity | None, tool: str) -> Iterator[Line]:
         was, had = _standing(self._before, old, tool)

@@ -99,4 +99,4 @@ def _explained(error: ValidationError) -> tuple[list[str | int], str]:
             return path, f"This BNW reads version {rule} of the file."
         case "minProperties", _:
             return path, "A service needs at least one tool."
-    return path, f"{subject} has up to 64 of A-Z, a-z, 0-9, _ and -."
+    return path, f"{subject} must be {schema.get('title', 'something else')}."

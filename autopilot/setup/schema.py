@@ -17,7 +17,9 @@ from autopilot.setup.kinds import Kind, kind_of
 VERSION = 1
 HOLDER_SECTIONS = {"agents": Role.AGENT, "contacts": Role.CONTACT, "devices": Role.DEVICE}
 _TEXT = {"type": "string"}
-_NAME = {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,64}$", "description": "What callers know it by."}
+# A title says in words what its pattern allows.
+_NAME = _TEXT | {"pattern": "^[A-Za-z0-9_-]{1,64}$", "title": "up to 64 of A-Z, a-z, 0-9, _ and -"}
+_SECRET = _TEXT | {"pattern": "^[A-Za-z_][A-Za-z0-9_]*$", "title": "a secret's name, and never its value"}
 
 
 def kinds_by_key() -> dict[str, tuple[str, Kind]]:
@@ -73,7 +75,9 @@ def _properties(options: Iterable[Option], *, nullable: bool = False) -> dict[st
 
 
 def _value(option: Option, nullable: bool) -> dict[str, Any]:
-    text = {"enum": list(option.choices)} if option.choices else _TEXT
+    text: dict[str, Any] = {"enum": list(option.choices)} if option.choices else _TEXT
+    if option.metavar.endswith("SECRET"):
+        text = _SECRET
     kinds: dict[str, dict[str, Any]] = {
         "flag": {"type": "boolean"},
         "integer": {"type": "integer"},

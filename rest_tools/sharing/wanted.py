@@ -2,13 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from autopilot.access.capabilities import Tool
-from autopilot.errors import Invalid, within
+from autopilot.errors import BnwError, Invalid, within
 from autopilot.models import Service
 from autopilot.options import Settings, only
 from autopilot.people.actors import Actor
@@ -43,9 +42,7 @@ class WantedApi:
             for name in names:
                 with within("tools", name):
                     self._rows[name] = rows[known.find(name)]
-            self._parts.append(partial(self._planner(entry).offering, Selection(names)))
-            with within("tools", names[0]) if len(alike) > 1 else nullcontext():
-                self._parts[-1]()
+            self._parts.append(_tried(self._planner(entry), names))
         if len({row.operation for row in self._rows.values()}) < len(self._rows):
             raise Invalid("One operation is listed under two of its names.")
 
@@ -83,3 +80,14 @@ class WantedApi:
     def _planner(self, settings: Settings) -> Planner:
         anew = {"name": self._wanted.name, "unset": [each.name for each in REST_OPTIONS]}
         return Planner(*self._document(settings), only(settings, REST_OPTIONS) | anew, lets_reads_wait=True)
+
+
+def _tried(planner: Planner, names: list[str]) -> Callable[[], Offering]:
+    try:
+        planner.offering(Selection(names))
+    except BnwError:
+        for name in names:  # One by one, to tell which is at fault.
+            with within("tools", name):
+                planner.offering(Selection([name]))
+        raise
+    return partial(planner.offering, Selection(names))

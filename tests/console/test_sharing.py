@@ -160,3 +160,41 @@ def test_oauth_as_a_client(node, owner, upstream):
     notes = Notes(node, upstream, "--oauth-flow", "client-credentials")
     assert "Signed in to" in owner.get(f"/apis/{notes.name}/sign-in/").press("Get a token now")
     assert len(notes.issuer.access_tokens) == 1
+
+
+def test_unrelated_apps_with_a_stock_title_are_not_versions(node, owner, upstream):
+    def app(*paths):
+        return {
+            "openapi": "3.1.0",
+            "info": {"title": "FastAPI"},
+            "paths": {each: {"get": {}} for each in ("/api/health", *paths)},
+        }
+
+    stored = node.bnw("rest", "import", "-", stdin=app("/books"))["hash"]
+    node.bnw("rest", "share", stored, "--all", "--server", upstream.url)
+    assert node.bnw("rest", "import", "-", stdin=app("/cars"))["shared_tools"] == []
+    other = operations(owner, app("/cars"))
+    assert "another version" not in other
+    assert "This changes" not in other.press("Continue", operations="0")
+    assert "another version" in operations(owner, app("/books") | {"x-new": 1})
+
+
+def test_a_chosen_server_is_said_to_stay_until_the_documents_is_chosen(node, owner, shop, upstream):
+    operations(owner, DOCUMENT | {"servers": [{"url": f"{upstream.url}/v2"}]})
+    changes = owner.get(f"/apis/{shop.name}/document/")
+    assert f"stay with the one that you chose, {upstream.url}" in changes
+    changes.press(f"Move them, and call {upstream.url}/v2").confirm()
+    assert {each["server"] for each in tools(node).values()} == {f"{upstream.url}/v2"}
+
+
+def test_a_document_can_be_deleted_unless_it_is_shared(node, owner, shop):
+    for document, told in ((DOCUMENT, "is shared from this document"), (KEYED, "Deleted the document")):
+        assert told in operations(owner, document).press("Delete this document").press("Delete")
+    assert len(node.bnw("rest", "list")["documents"]) == 1
+
+
+def test_a_failed_sign_in_returns_to_its_page(node, owner, upstream):
+    notes = Notes(node, upstream)
+    shown = owner.get(f"/apis/{notes.name}/sign-in/").press("Show the sign-in address")
+    back = owner.get(f"/oauth/callback?error=access_denied&{re.search('state=[^&]+', shown.text)[0]}")
+    assert (back.path, "access_denied" in back) == (f"/apis/{notes.name}/sign-in/", True)

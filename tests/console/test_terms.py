@@ -114,3 +114,24 @@ def test_settings(node, owner, upstream):
     assert [(seen.path, seen.headers["title"]) for seen in upstream.seen] == [("/topic", "BNW")]
     saved.press("Turn off").press("Save name", name="attic")
     assert (node.bnw("provider", "notify")["origin"], node.bnw("node", "id")["name"]) == (None, "attic")
+
+
+def test_a_forms_address_leads_to_its_page(owner, shop):
+    landed = [
+        owner.get(url).path for url in (f"/apis/{shop.name}/terms/", "/secrets/A/remove/", "/sign-out/")
+    ]
+    assert landed == [f"/apis/{shop.name}/", "/secrets/", "/"]
+
+
+def test_one_bar_is_one_row_and_rows_name_their_tools(node, owner, shop):
+    node.bnw("provider", "grant", shop.pay, "bot", "--days", 3)
+    node.bnw("provider", "revoke", shop.name, "bot")
+    text = owner.get(f"/apis/{shop.name}/grants/").text
+    assert (text.count("Barred"), f"{shop.read}, {shop.rename}, {shop.pay}" in text) == (1, True)
+
+
+def test_an_address_without_a_scheme_is_told_so(owner):
+    assert "starts with https://" in owner.get("/contacts/").press("Add contact", source="bnw.example.com")
+    assert "must start with https://" in owner.get("/provide/rest/").press(
+        "Read the document", address="localhost:1/a"
+    )

@@ -8,8 +8,8 @@ from django.conf import settings
 
 from autopilot.access.backend import Output, Preview, readiness_by_secrets
 from autopilot.access.capabilities import Label, Tool, connect_service, publish
-from autopilot.access.secrets import secret_value
 from autopilot.errors import InputRefused, NotSent
+from autopilot.services.secrets import secret_value
 from autopilot.store import write
 from tests.released.interface import interface
 

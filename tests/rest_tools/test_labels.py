@@ -82,3 +82,27 @@ def test_a_letter_adds_the_need_for_consent_and_never_lifts_it(pets):
     assert "--allow-side-effects" in pets.failed("listPets")["message"]
     pets.share("listPets", "--allow-side-effects")
     assert pets.call("listPets")["status"] == 200
+
+
+def test_a_tighter_letter_outlasts_a_changed_operation_and_a_new_title(pets):
+    pets.share(*UP_TO_W)
+    pets.node.bnw("rest", "label", "pets", "listPets", "--set", "x")
+    pets.node.bnw("invoke", "call", "pets_listPets")
+    newer = document() | {"info": {"title": "Pets API v2"}}
+    newer["paths"]["/pets"]["get"]["summary"] += "."
+    pets.load(newer)
+    assert pets.share("--shared", "--name", "pets")["starts"] == []
+    assert (pets.tools()["listPets"]["letter"], mode(pets, "listPets")) == ("x", "ask")
+
+
+def test_a_looser_letter_stays_with_its_service(pets):
+    for name in ("pets", "staging"):
+        pets.share(*UP_TO_W, "--name", name)
+    pets.node.bnw("rest", "label", "staging", "deletePet", "--set", "r")
+    for name in ("pets", "later"):
+        pets.share(*UP_TO_W, "--name", name)
+    assert [mode(pets, name) for name in ("staging_deletePet", "deletePet", "later_deletePet")] == [
+        "auto",
+        "ask",
+        "ask",
+    ]

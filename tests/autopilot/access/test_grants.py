@@ -122,3 +122,26 @@ def test_a_contact_cannot_take_a_grant_by_naming_itself_with_anothers_id(node, m
 
     assert node.refused("provider", "grant", shop.pay, agent_id[:12])["code"] == "ambiguous"
     assert node.bnw("provider", "grant", shop.pay, agent_id)["grants"][0]["holder"] == agent_id
+
+
+def test_a_bar_covers_later_tools_and_one_that_is_shared_again(served, upstream):
+    shop, wholly, partly = share_shop(served, upstream, *AUTO), Agent(served), Agent(served)
+    served.bnw("provider", "revoke", shop.pay, partly.name)
+    served.bnw("provider", "remove", shop.pay)
+    served.bnw("provider", "revoke", shop.name, wholly.name)
+    served.bnw("rest", "share", shop.name, "sendPayment", "--allow-side-effects", *AUTO)
+    assert [each.call(shop.pay, payment())["error"]["code"] for each in (wholly, partly)] == ["barred"] * 2
+
+    served.bnw("provider", "grant", shop.pay, wholly.name, "--days", 1)
+    assert wholly.call(shop.pay, payment())["state"] == "completed"
+    Grant.objects.filter(holder=wholly.id).update(expires_at=timezone.now())
+    assert (wholly.call(shop.pay, payment())["state"], len(upstream.seen)) == ("rejected", 1)
+
+
+def test_an_agent_learns_nothing_of_a_tool_that_is_not_open_to_it(served, upstream):
+    shop, agent = share_shop(served, upstream), Agent(served)
+    refused = agent.submit(shop.pay, payment(0))
+    assert refused["error"]["message"] == "The input does not fit this tool."
+    assert agent.api.get(f"/invocations/{refused['id']}/receipt").json()["error"]["code"] == "no_receipt"
+    served.bnw("provider", "grant", shop.pay, agent.name)
+    assert "at least 1" in agent.submit(shop.pay, payment(0))["error"]["message"]

@@ -91,7 +91,10 @@ def test_a_removed_contact_loses_its_grant(served, requester, upstream):
     name = introduce(served, requester)
     assert call(requester, shop.pay, payment())["state"] == "completed"
 
-    served.bnw("contact", "remove", name)
+    served.bnw("provider", "policy", shop.rename, "--mode", "ask", "--access", "anyone")
+    pending = call(requester, shop.rename, {"id": "1", "body": {"name": "a"}})
+
+    assert served.bnw("contact", "remove", name)["ends"] == [pending["id"]]
 
     assert call(requester, shop.pay, payment())["error"]["code"] == "barred"
     assert [each["state"] for each in served.bnw("provider", "grants", shop.pay)["grants"]] == ["revoked"]

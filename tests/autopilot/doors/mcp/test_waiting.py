@@ -1,12 +1,15 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
 import pytest
 from django.db import connections
+from django.utils import timezone
 
 from autopilot.models import Invocation
 from tests.autopilot.doors.mcp.client import ACCEPT, McpAgent, message
@@ -134,3 +137,19 @@ def test_the_door_outlives_its_database_connections(shared_nodes, upstream):
     for _ in range(8):
         assert not agent.use("describe_tool", name=shop.read)["failed"]
     assert agent.start(shop.read, {"id": "1"})["state"] in ("queued", "running", "completed")
+
+
+@pytest.mark.parametrize("ended_by", ["a read", "a read that waits", "a day"])
+def test_joining_ends_with_a_read_through_the_api_or_after_a_day(door, upstream, ended_by):
+    shop = share_shop(door, upstream, "--mode", "ask")
+    agent = McpAgent(door, granted=[shop.name])
+    first = agent.start(shop.pay, payment())
+    if ended_by == "a read that waits":
+        upstream.hold()
+        threading.Timer(0.3, upstream.release).start()
+    door.bnw("provider", "run", first["id"], *["--wait", 0] * (ended_by == "a read that waits"))
+    if ended_by == "a day":
+        Invocation.objects.filter(id=first["id"]).update(finished_at=timezone.now() - timedelta(hours=25))
+    else:
+        agent.result(first)
+    assert agent.start(shop.pay, payment())["id"] != first["id"]

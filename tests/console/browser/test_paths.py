@@ -1,92 +1,16 @@
-"""The main paths in Chromium, through a reverse proxy at BNW_PUBLIC_URL. axe-core checks each page."""
+"""The main paths in Chromium. axe-core checks each page."""
 
-import json
 import re
-import shutil
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from bnwsite.signin.links import new_login_link
 from bnwsite.signin.passwords import set_password
-from tests.console.proxy import Proxy
+from tests.console.browser.steps import check_accessibility, paste, press
 from tests.rest_tools.oauth.issuer import CLIENT_SECRET, Issuer, oauth_document
 from tests.support import eventually
 from tests.support.shop import ASK, DOCUMENT, KEY, Agent, payment, share_shop
 
 PHONE = {"width": 360, "height": 740}
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def proxied(new_factory, tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    with new_factory() as make_node, Proxy(tmp_path_factory.mktemp("proxy")) as proxy:
-        node = make_node(env={"BNW_PUBLIC_URL": proxy.url})
-        proxy.target_port = node.port
-        yield node.start()
-
-
-@pytest.fixture
-def node(proxied):
-    """With an empty queue."""
-    for left in proxied.bnw("provider", "queue")["invocations"]:
-        proxied.bnw("provider", "decline", left["id"])
-    return proxied
-
-
-@pytest.fixture(scope="module")
-def browser(proxied):
-    # Playwright keeps an event loop on this thread, which Django would take for one that it is blocking.
-    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
-        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        with playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser:
-            yield browser
-        proxied.close()
-
-
-@pytest.fixture
-def stranger(browser, node):
-    """A tab that is not signed in. A script's error, or a breach of the page's policy, fails the test."""
-    faults = []
-    with browser.new_context(base_url=node.env["BNW_PUBLIC_URL"], ignore_https_errors=True) as context:
-        tab = context.new_page()
-        tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield tab
-    assert faults == []
-
-
-@pytest.fixture
-def tab(stranger):
-    stranger.goto(new_login_link())
-    press(stranger, "Sign in")
-    stranger.wait_for_url("/")
-    return stranger
-
-
-def press(tab, label):
-    tab.get_by_role("main").get_by_role("button", name=label, exact=True).click()
-
-
-def check_accessibility(tab):
-    tab.wait_for_load_state()
-    # Preloading fetches the style sheets again, for rules that are off by default.
-    found = Axe().run(tab, options={"resultTypes": ["violations"], "preload": 0}).response["violations"]
-    serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == [], tab.url
-    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth"), tab.url
-
-
-def paste(tab, document):
-    tab.goto("/provide/rest/")
-    tab.get_by_role("radio", name="Paste").check()
-    tab.get_by_label("The document", exact=True).fill(json.dumps(document))
-    press(tab, "Read the document")
-    tab.wait_for_url("/provide/rest/*/")
 
 
 def test_from_a_pasted_document_to_a_result(node, tab, upstream):

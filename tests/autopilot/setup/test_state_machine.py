@@ -1,0 +1,221 @@
+"""Random changes among random calls. Only what the model allows is sent, and a plan names what it starts."""
+
+import copy
+import json
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from autopilot import calls
+from autopilot.access.selection import choose_tools
+from autopilot.access.terms import Terms
+from autopilot.invocations.decisions import approve
+from autopilot.invocations.requests import CallOptions
+from autopilot.invocations.running import in_line, run
+from autopilot.people.actors import COMMAND_LINE as OWNER
+from autopilot.people.identities import find_identity
+from autopilot.setup.agents import add_agent
+from autopilot.setup.applying import apply_setup
+from autopilot.setup.exporting import SETUP_FILE, export_setup
+from autopilot.setup.grants import give_grants, revoke_grants
+from autopilot.setup.services import remove_tools, shared_under
+from autopilot.setup.terms import set_terms
+from rest_tools.documents.importing import import_document
+from rest_tools.labels import set_letters
+from rest_tools.sharing import Selection, share
+from tests.autopilot.setup.model import LISTED, Model
+
+AGENTS, SERVICES = ("ada", "bob"), ("books", "staging")
+agents, services, versions = st.sampled_from(AGENTS), st.sampled_from(SERVICES), st.integers(0, 1)
+modes, audiences = st.sampled_from(["auto", "r", "w", "manual"]), st.sampled_from(["account", "grants"])
+picks = st.integers(0, 59)
+has_tools = precondition(lambda machine: machine.model.tools)
+
+
+def document(version):
+    paths = {}
+    for key in LISTED:
+        method, path = key.lower().split()
+        number = {"name": "n", "in": "query", "schema": {"type": "integer"}}
+        summary = f"{method.capitalize()} a book{'.' * version}"
+        paths.setdefault(path, {})[method] = {"summary": summary, "parameters": [number]}
+    return json.dumps({"openapi": "3.1.0", "info": {"title": "Books"}, "paths": paths}).encode()
+
+
+def mode_settings(mode):
+    return {"mode": mode} if mode in ("auto", "manual") else {"auto_up_to": mode}
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, node, upstream):
+        super().__init__()
+        node.use()
+        upstream.seen.clear()
+        self.upstream, self.model, self.saved = upstream, Model(), None
+        self.documents = [import_document(document(version), by=OWNER) for version in (0, 1)]
+        self.agents = {
+            name: find_identity(add_agent(name, {}, by=OWNER).apply().report["id"]) for name in AGENTS
+        }
+        self.calls, self.pending, self.allowed = [], {}, []
+
+    def chosen(self, pick, whole=False):
+        key = sorted(self.model.tools)[pick % len(self.model.tools)]
+        name = key[0] if whole else shared_under(key[0])[key[1]].tool
+        return (self.model.of(key[0]) if whole else [key]), choose_tools(name)
+
+    def change(self, action):
+        """The model has been changed already."""
+        fates = {number: self.model.fate(*call) for number, call in self.pending.items()}
+        planned = action.plan()
+        assert not in_line().exists()
+        action.apply(planned.id)
+        for fate, named in (("runs", planned.starts), ("ends", planned.ends)):
+            assert {each.id for each in named} == {
+                self.calls[each].id for each in fates if fates[each] == fate
+            }
+        for number, fate in fates.items():
+            self.settle(number, fate)
+
+    def settle(self, number, fate):
+        if fate in ("runs", "ends"):
+            del self.pending[number]
+        if fate == "runs":
+            self.allowed.append(number)
+
+    @initialize(audience=audiences)
+    def start(self, audience):
+        for service in SERVICES:
+            self.share(service, ["GET /a", "DELETE /a"], 0, ("r", audience))
+
+    @rule(
+        service=services,
+        operations=st.sets(st.sampled_from(list(LISTED)), min_size=1),
+        version=versions,
+        terms=st.none() | st.tuples(modes, audiences),
+    )
+    def share(self, service, operations, version, terms):
+        given = {"name": service, "server": self.upstream.url, "allow_side_effects": True}
+        for key in ((service, each) for each in operations):
+            self.model.share(key, version)
+            if terms:
+                self.model.tools[key].mode, self.model.tools[key].audience = terms
+                given |= mode_settings(terms[0]) | {"access": terms[1]}
+        self.change(share(self.documents[version], Selection(sorted(operations)), given, by=OWNER))
+
+    @has_tools
+    @rule(pick=picks)
+    def move(self, pick):
+        keys, chosen = self.chosen(pick, whole=True)
+        version = 1 - self.model.tools[keys[0]].version
+        for key in keys:
+            self.model.share(key, version)
+        self.change(
+            share(self.documents[version], Selection(shared=True), {"name": chosen.service.name}, by=OWNER)
+        )
+
+    @has_tools
+    @rule(pick=picks, letter=st.sampled_from("xrw"))
+    def label(self, pick, letter):
+        [key], _ = self.chosen(pick)
+        self.model.label(key, letter)
+        self.change(set_letters(key[0], {key[1]: letter}, by=OWNER))
+
+    @has_tools
+    @rule(agent=agents, pick=picks, whole=st.booleans(), ask=st.booleans(), only=st.booleans())
+    def grant(self, agent, pick, whole, ask, only):
+        keys, chosen = self.chosen(pick, whole)
+        if only:
+            self.model.revoke(agent, self.model.of(keys[0][0]), whole=True)
+        self.model.grant(agent, keys, ask, whole and not only)
+        self.change(give_grants(chosen, self.agents[agent], {"ask": ask, "only": only}, by=OWNER))
+
+    @has_tools
+    @rule(agent=agents, pick=picks, whole=st.booleans())
+    def revoke(self, agent, pick, whole):
+        keys, chosen = self.chosen(pick, whole)
+        self.model.revoke(agent, keys, whole)
+        self.change(revoke_grants(chosen, self.agents[agent], by=OWNER))
+
+    @has_tools
+    @rule(pick=picks, whole=st.booleans(), value=modes | audiences)
+    def set_terms(self, pick, whole, value):
+        keys, chosen = self.chosen(pick, whole)
+        is_audience = value in ("account", "grants")
+        for key in keys:
+            setattr(self.model.tools[key], "audience" if is_audience else "mode", value)
+        self.change(set_terms(chosen, {"access": value} if is_audience else mode_settings(value), by=OWNER))
+
+    @has_tools
+    @rule(pick=picks, whole=st.booleans())
+    def remove(self, pick, whole):
+        keys, chosen = self.chosen(pick, whole)
+        self.model.remove(keys)
+        self.change(remove_tools(chosen, by=OWNER))
+
+    @rule()
+    def export_or_apply(self):
+        if self.saved is None:
+            self.saved = export_setup(by=OWNER).files, copy.deepcopy(self.model)
+            return
+        (files, model), self.saved = self.saved, None
+        self.model.restore(model)
+        self.change(apply_setup(SETUP_FILE, files.__getitem__, prune=True, by=OWNER))
+        assert export_setup(by=OWNER).files == files
+
+    @has_tools
+    @rule(asked=st.lists(st.tuples(agents, picks), min_size=1, max_size=4))
+    def call(self, asked):
+        for agent, pick in asked:
+            [key], chosen = self.chosen(pick)
+            number, fate = len(self.calls), self.model.fate(agent, *key)
+            self.calls.append(
+                calls.call(self.agents[agent], chosen.tools[0].tool, {"n": number}, CallOptions())
+            )
+            expected = {"runs": "slot", "asks": "provider", "waits": "authorization", "ends": ""}[fate]
+            assert self.calls[number].waiting_for == expected
+            self.pending[number] = (agent, *key)
+            self.settle(number, fate)
+
+    @rule(pick=picks)
+    def approve(self, pick):
+        if asking := [number for number, call in self.pending.items() if self.model.fate(*call) == "asks"]:
+            number = asking[pick % len(asking)]
+            approve(self.calls[number], by=OWNER)
+            self.settle(number, "runs")
+
+    @invariant()
+    def only_what_the_model_allows_is_sent(self):
+        for each in in_line():
+            run(each.id)
+        assert sorted(int(seen.query[0][1]) for seen in self.upstream.seen) == sorted(self.allowed)
+
+    @invariant()
+    def the_owner_is_shown_the_same_terms(self):
+        terms = Terms()
+        for tool in terms.tools.values():
+            key = (str(tool.service), tool.operation)
+            assert tool.revision.letter == self.model.tools[key].letter
+            for name, agent in self.agents.items():
+                access = terms.access(agent, tool)
+                shown = {"barred": "ends", "": "waits"}.get(access.reason, "runs" if access.runs else "asks")
+                assert shown == self.model.fate(name, *key)
+
+
+def test_no_call_runs_unless_the_terms_allow_it(make_node, upstream):
+    seeded = settings(
+        max_examples=12,
+        stateful_step_count=30,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Machine(make_node(), upstream), settings=seeded)
