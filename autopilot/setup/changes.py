@@ -21,11 +21,6 @@ class Change:
     loosens: bool = False
     tools: Sequence[str] = ()  # Those that it concerns, if the subject is not the one tool.
 
-    @property
-    def some_tools(self) -> str:
-        more = f" and {len(self.tools) - 6:,} more" if len(self.tools) > 6 else ""
-        return ", ".join(self.tools[:6]) + more
-
 
 class Comparison:
     def __init__(self, before: Terms, after: Terms) -> None:

@@ -92,4 +92,7 @@ def _plan_text(plan: Plan) -> str:
 
 
 def _line(change: Change) -> str:
-    return f"{change.subject}: {change.change}" + (f" ({change.some_tools})" if change.tools else "")
+    more = f" and {len(change.tools) - 6:,} more" if len(change.tools) > 6 else ""
+    return f"{change.subject}: {change.change}" + (
+        f" ({', '.join(change.tools[:6])}{more})" if change.tools else ""
+    )

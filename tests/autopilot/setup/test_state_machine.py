@@ -90,10 +90,13 @@ class Machine(RuleBasedStateMachine):
         if fate == "runs":
             self.allowed.append(number)
 
-    @initialize(audience=audiences)
-    def start(self, audience):
-        for service in SERVICES:
-            self.share(service, ["GET /a", "DELETE /a"], 0, ("r", audience))
+    @initialize(mode=modes, barred=picks)
+    def start(self, mode, barred):
+        """With a bar, and with calls that wait for each reason."""
+        for service, audience in zip(SERVICES, ("account", "grants"), strict=True):
+            self.share(service, ["GET /a", "DELETE /a"], 0, (mode, audience))
+        self.revoke("bob", barred, whole=False)
+        self.call([("ada", pick) for pick in range(4)])
 
     @rule(
         service=services,
@@ -160,6 +163,13 @@ class Machine(RuleBasedStateMachine):
         self.model.remove(keys)
         self.change(remove_tools(chosen, by=OWNER))
 
+    @has_tools
+    @rule(pick=picks, version=versions, terms=st.tuples(modes, audiences))
+    def stop_and_share_again(self, pick, version, terms):
+        [(service, operation)], _ = self.chosen(pick)
+        self.remove(pick, whole=False)
+        self.share(service, [operation], version, terms)
+
     @rule()
     def export_or_apply(self):
         if self.saved is None:
@@ -211,8 +221,8 @@ class Machine(RuleBasedStateMachine):
 
 def test_no_call_runs_unless_the_terms_allow_it(make_node, upstream):
     seeded = settings(
-        max_examples=12,
-        stateful_step_count=30,
+        max_examples=14,
+        stateful_step_count=20,
         derandomize=True,
         database=None,
         deadline=None,

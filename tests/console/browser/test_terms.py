@@ -162,7 +162,7 @@ def test_a_model_is_not_replaced_by_its_name_and_its_settings_can_be_unset(node,
     tab.goto(f"/tools/{name}_chat/")
     tab.get_by_role("link", name="Correct it").click()
     tab.get_by_label("The secret's name").fill("")
-    tab.get_by_label("Letter").select_option("w")
+    tab.get_by_label("Letter", exact=True).select_option("w")
     press(tab, "Share the model")
     check_accessibility(tab)
     press(tab, "Confirm")
