@@ -16,3 +16,7 @@ class LoadError(DocumentError):
     """A file or an address gave no document to read."""
 
     code = "not_loaded"
+
+
+class SignInNeeded(LoadError):
+    """An address answered as it does to someone without the right credential."""

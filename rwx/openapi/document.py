@@ -1,7 +1,7 @@
 import re
 from typing import Any
 
-from rwx.openapi.errors import DocumentError, not_openapi
+from rwx.openapi.errors import DocumentError, NotOpenApi
 from rwx.openapi.fields import mapping, text
 from rwx.openapi.model import Operation
 from rwx.openapi.operations import OperationReader
@@ -65,10 +65,10 @@ def _specification_version(raw: dict[str, Any]) -> tuple[int, int]:
                 f"The document says {field}: {declared[:20]!r}, but only OpenAPI 3 and Swagger 2.0 are read.",
                 code="not_openapi",
             )
-    raise not_openapi('it has no "openapi" or "swagger" field')
+    raise NotOpenApi('it has no "openapi" or "swagger" field')
 
 
 def _check_paths(raw: dict[str, Any], version: tuple[int, int]) -> None:
     optional = version >= (3, 1) and "paths" not in raw and ("webhooks" in raw or "components" in raw)
     if not optional and not isinstance(raw.get("paths"), dict):
-        raise not_openapi('it has no "paths" object')
+        raise NotOpenApi('it has no "paths" object')

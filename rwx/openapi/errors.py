@@ -16,5 +16,22 @@ class BrokenReference(DocumentError):
     code = "broken_reference"
 
 
-def not_openapi(cause: str) -> DocumentError:
-    return DocumentError(f"This is not an OpenAPI document: {cause}.", code="not_openapi")
+class OverlayError(DocumentError):
+    """An overlay cannot be read, or cannot be applied to this document."""
+
+    code = "bad_overlay"
+
+
+class NotOpenApi(DocumentError):
+    """The file is of another kind."""
+
+    code = "not_openapi"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"This is not an OpenAPI document: {cause}.")
+        self.cause = cause
+
+
+def reason_of(error: DocumentError) -> str:
+    """For a file that need not be a whole document, such as a part of one or an overlay."""
+    return f"{error.cause[0].upper()}{error.cause[1:]}." if isinstance(error, NotOpenApi) else error.message

@@ -5,15 +5,15 @@ from typing import Any
 from rwx.openapi.errors import DocumentError
 
 
-class _Spelled:
+class Spelled:
     spelling: str
 
 
-class _SpelledInteger(_Spelled, int):
+class _SpelledInteger(Spelled, int):
     pass
 
 
-class _SpelledFloat(_Spelled, float):
+class _SpelledFloat(Spelled, float):
     pass
 
 
@@ -28,7 +28,7 @@ def spelled(number: float, spelling: str) -> float:
 
 def text(value: Any) -> str:
     """Text, or a number that YAML read from unquoted text. Anything else is empty."""
-    if isinstance(value, _Spelled):
+    if isinstance(value, Spelled):
         return value.spelling
     return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else ""
 

@@ -3,6 +3,9 @@ from rwx.openapi.errors import DocumentError
 MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
 MAX_ALIASED_VALUES = 1_000_000
+MAX_FILES = 10_000
+MAX_COPIED_VALUES = 5_000_000
+"""What putting files together, or applying overlays, may write."""
 MAX_OPERATIONS = 100_000
 MAX_INPUTS = 1_000_000
 """Parameters, media types, encodings, servers and security rules of all operations, counting each use."""

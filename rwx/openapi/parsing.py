@@ -7,7 +7,7 @@ import re
 import zlib
 from typing import Any
 
-from rwx.openapi.errors import DocumentError, not_openapi
+from rwx.openapi.errors import DocumentError, NotOpenApi
 from rwx.openapi.json_text import (
     RepeatedKey,
     explain,
@@ -27,19 +27,27 @@ _ESCAPES = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", 
 
 def parse(data: bytes) -> dict[str, Any]:
     """The object that a JSON or YAML 1.2 file holds, gzipped or not."""
+    value = parse_value(data)
+    if not isinstance(value, dict):
+        raise NotOpenApi("it holds no JSON or YAML object")
+    return value
+
+
+def parse_value(data: bytes) -> dict[str, Any] | list[Any]:
+    """The same, for a part of a document, which may be a list."""
     if len(data) > MAX_DOCUMENT_BYTES:
         raise too_large()
-    text = _decode(_gunzip(data) if data.startswith(_GZIP_MAGIC) else data)
+    text = decode(_gunzip(data) if data.startswith(_GZIP_MAGIC) else data)
     if _OPENS_LIKE_MARKUP.match(text):
-        raise not_openapi("it is a web page or XML")
+        raise NotOpenApi("it is a web page or XML")
     if _OPENS_LIKE_JSON.match(text):
         value = _read_json(text)
     else:
         from rwx.openapi.yaml_values import read_yaml
 
         value = read_yaml(text)
-    if not isinstance(value, dict):
-        raise not_openapi("it is empty" if value is None else "it holds no JSON or YAML object")
+    if not isinstance(value, dict | list):
+        raise NotOpenApi("it is empty" if value is None else "it holds no JSON or YAML object")
     return value
 
 
@@ -54,12 +62,12 @@ def _gunzip(data: bytes) -> bytes:
     return unpacked
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding=json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         if error.encoding == "utf-8" and b"\0" in data:
-            raise not_openapi("it is a binary file") from None
+            raise NotOpenApi("it is a binary file") from None
         before = error.object[: error.start]
         line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
         raise DocumentError(
@@ -67,7 +75,7 @@ def _decode(data: bytes) -> str:
             "Save it as UTF-8."
         ) from None
     if "\0" in text:
-        raise not_openapi("it is a binary file")
+        raise NotOpenApi("it is a binary file")
     return text
 
 

@@ -12,7 +12,7 @@ MAX_CHAIN = 64
 
 
 class References:
-    def __init__(self, raw: dict[str, Any]) -> None:
+    def __init__(self, raw: Any) -> None:
         self._raw = raw
         self._targets: dict[str, Any] = {}
 
@@ -38,10 +38,10 @@ class References:
     def _find(self, reference: str) -> Any:
         address, _, fragment = reference.partition("#")
         node: Any = self._raw
-        if address and address != self._raw.get("$self"):
+        if address and address != mapping(self._raw).get("$self"):
             node = self._named.get(address)
             if node is None:
-                raise BrokenReference(f"the external $ref {reference[:200]} is never fetched")
+                raise BrokenReference(f"the external $ref {reference[:200]} was not read at import")
         fragment = unquote(fragment)
         try:
             if fragment and not fragment.startswith("/"):

@@ -12,7 +12,7 @@ _MAX_URL_LENGTH = 2048
 
 def openapi_servers(declared: Any, document_url: str | None) -> tuple[str, ...]:
     urls = (_filled(mapping(server)) for server in sequence(declared))
-    return tuple(dict.fromkeys(absolute(url, document_url) for url in urls if url))
+    return _as_fetched([absolute(url, document_url) for url in urls if url], document_url)
 
 
 def swagger_servers(raw: dict[str, Any], schemes: Any, document_url: str | None) -> tuple[str, ...]:
@@ -24,7 +24,15 @@ def swagger_servers(raw: dict[str, Any], schemes: Any, document_url: str | None)
     if not host:
         return (base_path,) if base_path else ()
     offered: list[str] = [scheme for scheme in ("https", "http") if scheme in texts(schemes)]
-    return tuple(f"{scheme}://{host}{base_path}" for scheme in offered or [origin.scheme or "https"])
+    urls = [f"{scheme}://{host}{base_path}" for scheme in offered or [origin.scheme or "https"]]
+    return _as_fetched(urls, document_url)
+
+
+def _as_fetched(urls: list[str], document_url: str | None) -> tuple[str, ...]:
+    """A host and port that served the document over http is called so, though it also claims https."""
+    origin = (document_url or "").split("/")[:3]
+    twins = {url.replace("http:", "https:", 1): url for url in urls if url.split("/")[:3] == origin}
+    return tuple(dict.fromkeys(twins.get(url, url) for url in urls))
 
 
 def absolute(url: str, base: str | None) -> str:

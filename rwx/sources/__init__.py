@@ -6,17 +6,16 @@ from pathlib import Path
 
 from ada_url import URL
 
-from rwx.errors import LoadError
+from rwx.errors import LoadError, SignInNeeded
 from rwx.http import Client, plain_client
 from rwx.openapi import MAX_DOCUMENT_BYTES, DocumentError, read_document
 from rwx.sources.discovery import discover
-from rwx.sources.fetching import Fetcher
+from rwx.sources.fetching import DOCUMENT_SECONDS, Fetcher
 from rwx.sources.spec import Spec
 from rwx.urls import http_url, shown
 
 __all__ = ["Spec", "find_spec", "is_url", "load_spec"]
 
-DOCUMENT_SECONDS = 30
 _SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml", ".gz")
 
@@ -58,18 +57,18 @@ def _from_address(address: URL, client: Client) -> Spec:
     names_a_file = address.pathname.lower().endswith(_DOCUMENT_SUFFIXES)
     try:
         document, data = fetcher.document(address, DOCUMENT_SECONDS)
-        if document.operations or names_a_file:
+        if document.operations or document.unread_paths or names_a_file:
             return Spec(document, data, shown(address), shown(address))
-        cause = "Its document has no operations."
+        cause = DocumentError("Its document has no operations.")
     except DocumentError as error:
         if names_a_file:
             raise
-        cause = error.message
+        cause = error
     if spec := discover(fetcher, address):
         return spec
-    raise LoadError(
+    raise (SignInNeeded if isinstance(cause, SignInNeeded) else LoadError)(
         f"No OpenAPI document was found at {shown(address)}, in an API catalog, a Link header or the usual "
-        f"places. The address itself: {cause}",
+        f"places. The address itself: {cause.message}",
         code="not_found",
     )
 

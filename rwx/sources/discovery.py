@@ -10,7 +10,7 @@ from typing import Any
 
 from ada_url import URL, HostType
 
-from rwx.errors import LoadError
+from rwx.errors import LoadError, SignInNeeded
 from rwx.openapi import DocumentError
 from rwx.openapi.fields import mapping, sequence
 from rwx.sources.fetching import Fetcher
@@ -23,7 +23,10 @@ _MAX_PAGE_BYTES = 2**20
 _MAX_LINKS = 3
 
 _USUAL_PATHS = ("/openapi.json", "/openapi.yaml", "/swagger.json")
-_FRAMEWORK_PATHS = ("/openapi.yml", "/swagger.yaml", "/v3/api-docs", "/swagger/v1/swagger.json")
+_FRAMEWORK_PATHS = (
+    *("/openapi.yml", "/swagger.yaml", "/v3/api-docs", "/swagger/v1/swagger.json"),
+    *("/swagger.v1.json", "/api/spec.yaml", "/v1/__api__"),  # Gitea, Jupyter Server and Kinto
+)
 _DOCUMENTATION_HOSTS = ("docs", "developer", "developers")
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^<",]|"[^"]*")*+)')
@@ -31,7 +34,7 @@ _RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]*))', re.IGNORECASE)
 
 
 def discover(fetcher: Fetcher, address: URL) -> Spec | None:
-    """The first candidate that is a document with operations."""
+    """The first candidate that is a document with operations. Raises SignInNeeded if one was locked."""
     return _Search(fetcher, address).run()
 
 
@@ -43,14 +46,23 @@ class _Search:
 
     def run(self) -> Spec | None:
         tried = {self._address.href}
+        locked = None
         for url in self._candidates():
             if url.href in tried or self._out_of_time():
                 continue
             tried.add(url.href)
-            with suppress(DocumentError):
+            try:
                 document, data = self._fetcher.document(url, REQUEST_SECONDS)
-                if document.operations:
-                    return Spec(document, data, shown(url), shown(self._address))
+            except DocumentError as error:
+                if isinstance(error, SignInNeeded) and url.origin == self._address.origin:
+                    locked = locked or error
+                continue
+            if document.operations or document.unread_paths:
+                return Spec(document, data, shown(url), shown(self._address))
+        if locked:
+            raise SignInNeeded(
+                f"No OpenAPI document was found at {shown(self._address)}. {locked.message}", code="not_found"
+            )
         return None
 
     def _out_of_time(self) -> bool:
@@ -66,7 +78,7 @@ class _Search:
                         yield from islice(filter(None, links(site)), _MAX_LINKS)
         base = origin + self._address.pathname.rstrip("/")
         yield from (URL(start + path) for start in (base, origin) for path in _USUAL_PATHS)
-        yield from (URL(origin + path) for path in _FRAMEWORK_PATHS)
+        yield from (URL(start + path) for start in (origin, base) for path in _FRAMEWORK_PATHS)
         if domain:
             for label in _DOCUMENTATION_HOSTS:
                 yield from (URL(f"https://{label}.{domain}{path}") for path in _USUAL_PATHS)

@@ -1,15 +1,23 @@
 """Requests that start from one address, and may be led elsewhere by redirects and links."""
 
+import re
+
 from ada_url import URL, HostType
 
-from rwx.errors import LoadError
+from rwx.errors import LoadError, SignInNeeded
 from rwx.http import Answer, Client
 from rwx.openapi import MAX_DOCUMENT_BYTES, Document, read_document
 from rwx.urls import http_url, shown
 
+DOCUMENT_SECONDS = 30
 MAX_REDIRECTS = 5
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _ACCEPT = "application/json, application/yaml, application/linkset+json, */*;q=0.5"
+_SIGN_IN = re.compile(r"log[-_]?[io]n|sign[-_]?in|auth|sso", re.IGNORECASE)
+
+
+def _is_page(answer: Answer) -> bool:
+    return answer.body.lstrip().startswith(b"<")
 
 
 class Fetcher:
@@ -18,10 +26,19 @@ class Fetcher:
         self._start = start
 
     def document(self, url: URL, timeout: float) -> tuple[Document, bytes]:
+        final, data = self.file(url, timeout)
+        return read_document(data, url=shown(final)), data
+
+    def file(self, url: URL, timeout: float) -> tuple[URL, bytes]:
         final, answer = self.request("GET", url, timeout, MAX_DOCUMENT_BYTES)
         if answer.status != 200:
-            raise LoadError(f"{shown(final)} answered {answer.status}.")
-        return read_document(answer.body, url=shown(final)), answer.body
+            kind = SignInNeeded if answer.status in (401, 403) else LoadError
+            raise kind(f"{shown(final)} answered {answer.status}.")
+        if shown(final) != shown(url) and _SIGN_IN.search(shown(final)) and _is_page(answer):
+            raise SignInNeeded(
+                f"{shown(url)} redirects to the sign-in page {shown(final)}.", code="not_openapi"
+            )
+        return final, answer.body
 
     def request(self, method: str, url: URL, timeout: float, max_bytes: int) -> tuple[URL, Answer]:
         """The answer at the end of any redirects, with the URL that gave it."""
@@ -48,6 +65,8 @@ class Fetcher:
             return self._client(
                 method, target, timeout=timeout, headers={"Accept": _ACCEPT}, body=None, max_bytes=max_bytes
             )
+        except LoadError:
+            raise
         except Exception as error:  # The client is the caller's, and so are its exceptions.
             raise LoadError(f"Could not fetch {shown(url)}: {error}", code="unreachable") from error
 

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from rwx import DocumentError, LoadError, classify_call, find_spec, load_spec
+from rwx.errors import SignInNeeded
 from rwx.http import plain_client
 from rwx.sources import discovery
 from tests.rwx.support import FakeWeb, api, page, static_site
@@ -47,6 +48,36 @@ def test_a_bare_loopback_address_keeps_its_scheme_and_port():
         assert find_spec(server.url).source == f"{server.url}/swagger.json"
     paths = [request.path for request in server.seen]
     assert paths == ["/", "/.well-known/api-catalog", "/", "/openapi.json", "/openapi.yaml", "/swagger.json"]
+
+
+@pytest.mark.parametrize("place", ["/swagger.v1.json", "/api/spec.yaml", "/v1/__api__"])
+def test_well_known_servers_are_found_also_below_a_path(place):
+    for base in (API, f"{API}/tools"):
+        assert load_spec(base, FakeWeb({base + place: page(SHOP)})).source == base + place
+
+
+@pytest.mark.parametrize(
+    ("fetched", "servers"),
+    [
+        ("http://git.shop.test", ("http://git.shop.test/v1",)),
+        ("https://git.shop.test", ("https://git.shop.test/v1", "http://git.shop.test/v1")),
+        ("http://docs.shop.test", ("https://git.shop.test/v1", "http://git.shop.test/v1")),
+    ],
+)
+def test_a_server_with_both_schemes_is_called_as_it_was_fetched(fetched, servers):
+    swagger = {"swagger": "2.0", "host": "git.shop.test", "basePath": "/v1", "schemes": ["https", "http"]}
+    openapi = {"openapi": "3.0.3", "servers": [{"url": f"{s}://git.shop.test/v1"} for s in ("https", "http")]}
+    for source in (swagger, openapi):
+        web = FakeWeb({f"{fetched}/a.json": page(source | {"paths": {}})})
+        assert load_spec(f"{fetched}/a.json", web).document.servers == servers
+
+
+@pytest.mark.parametrize("asked", ["", "/api/spec.yaml"])
+@pytest.mark.parametrize("answer", [page(status=403), page(status=302, location="/login?next=%2F")])
+def test_a_locked_document_is_not_called_a_web_page(asked, answer):
+    web = FakeWeb({f"{API}/api/spec.yaml": answer, f"{API}/login?next=%2F": page(b"<!DOCTYPE html>")})
+    with pytest.raises(SignInNeeded, match=r"spec\.yaml (answered 403|redirects to the sign-in page)"):
+        load_spec(API + asked, web)
 
 
 def test_the_plain_client_stops_at_the_size_limit():
