@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from jsonpath import JSONPath, JSONPathEnvironment, JSONPathError, JSONPathMatch
@@ -24,7 +25,7 @@ class Finder:
                     raise OverlayError(f"takes too long: all overlays have {MAX_SECONDS} seconds.")
                 super().__init__(**fields)
 
-        self._start = lambda: Timed(filter_context={}, obj=root, parent=None, path="$", parts=(), root=root)
+        self._start = partial(Timed, filter_context={}, obj=root, parent=None, path="$", parts=(), root=root)
         # Not strict, as published overlays write `.x-name` where the RFC wants `['x-name']`.
         self._language = JSONPathEnvironment()
         self._language.max_recursion_depth = MAX_NESTING + 1

@@ -5,7 +5,6 @@ kept once, under `x-files`, by folder and file. No name there depends on the ord
 version changes only the operations that it touches.
 """
 
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,19 +20,30 @@ _COMPONENT_DEPTHS = {"components": 3, "definitions": 2, "parameters": 2, "respon
 _OPERATION_DEPTH = 3
 # OpenAPI allows no `$ref` in place of these maps, but bundlers do.
 _MAPS = ("properties", "responses", "content", "headers")
-_SAMPLES = ("x-codeSamples", "x-code-samples")  # a file or two for each operation, of no use to a call
-_NO_SCHEMA_NAME = re.compile(r"[#/]|\.(json|ya?ml)$")
+# A file or two for each operation, of no use to a call.
+_SAMPLES = ("x-codeSamples", "x-code-samples", "x-ms-examples")
 
 _Keys = tuple[str, ...]
 
 
+def _target(address: str, inner: str) -> _Keys:
+    """A file's address, the `$id` or anchor within it, and the keys from there."""
+    schema_id, _, fragment = inner.partition("#")
+    anchor, *keys = unquote(fragment).split("/")
+    named = f"#{schema_id}{anchor}".removesuffix("#")
+    return (address, named, *(key.replace("~1", "/").replace("~0", "~") for key in keys))
+
+
+def _pointer(place: _Keys) -> str:
+    return "#/" + quote("/".join(key.replace("~", "~0").replace("/", "~1") for key in place), safe="/$:{}")
+
+
 @dataclass(frozen=True)
 class _Use:
-    """One reference to follow. It is written at `holder[key][field]`."""
+    """One `$ref` to follow. Its object is `holder[key]`."""
 
     holder: Any
     key: Any
-    field: str
     place: _Keys  # of `holder[key]` in the bundle
     address: str
     inner: str  # the reference, as the file at that address would write it
@@ -41,18 +51,14 @@ class _Use:
 
     @property
     def target(self) -> _Keys:
-        """The file's address, the `$id` or anchor within it, and the keys from there."""
-        schema_id, _, fragment = self.inner.partition("#")
-        anchor, *keys = unquote(fragment).split("/")
-        named = f"#{schema_id}{anchor}".removesuffix("#")
-        return (self.address, named, *(key.replace("~1", "/").replace("~0", "~") for key in keys))
+        return _target(self.address, self.inner)
 
     @property
     def in_outline(self) -> bool:
         return len(self.place) <= _COMPONENT_DEPTHS.get(self.place[0], _OPERATION_DEPTH)
 
     def belongs_in_place(self, value: Any) -> bool:
-        if self.field != "$ref" or self.target in self.within or len(self.within) > MAX_CHAIN:
+        if self.target in self.within or len(self.within) > MAX_CHAIN:
             return False
         if not isinstance(value, dict):
             return True
@@ -72,6 +78,7 @@ class _Bundler:
         self._files = files
         self._copy = Copier(" with all its files").copy
         self._places: dict[_Keys, _Keys] = {}
+        self._tags: list[tuple[Any, Any, _Keys]] = []  # each discriminator's mapping, a tag and its target
         self._section = "x-files"
         while self._section in raw:
             self._section += "-2"
@@ -82,7 +89,7 @@ class _Bundler:
         self._files.load(use.address for use in self._uses([self._root], 0, (), start))
         if len(self._files.read) == 1:
             return None
-        self._root = dict(self._copy(self._root, 0))
+        self._root, self._tags = dict(self._copy(self._root, 0)), []
         pending = list(self._uses([self._root], 0, (), start))
         while pending:
             # The outline comes first, as it gives files the places that other references must use.
@@ -92,6 +99,9 @@ class _Bundler:
             self._files.load(use.address for use in now)
             for use in now:
                 pending += self._follow(use)
+        for mapping, tag, target in self._tags:
+            if place := self._place_of(target):
+                mapping[tag] = _pointer(place)
         return self._root
 
     def _uses(
@@ -107,20 +117,17 @@ class _Bundler:
         node = holder[key]
         if not isinstance(node, dict | list):
             return
-        is_mapping = place[-2:] == ("discriminator", "mapping") and isinstance(node, dict)
         for name, value in node.items() if isinstance(node, dict) else enumerate(node):
-            if name in kept:
+            if name in kept or name in _SAMPLES:
                 continue
-            if isinstance(value, dict | list) and name not in _SAMPLES:
+            if isinstance(value, dict | list):
                 yield from self._uses(node, name, (*place, str(name)), file, within)
-            elif (
-                place
-                and isinstance(value, str)
-                and (_NO_SCHEMA_NAME.search(value) if is_mapping else name == "$ref")
-            ):
+            elif place[-2:] == ("discriminator", "mapping") and isinstance(value, str):
+                self._tags.append((node, name, _target(*self._locate(value, file))))
+            elif name == "$ref" and isinstance(value, str) and place:
                 address, inner = self._locate(value.strip(), file)
                 if file != self._files.start or address != file or inner != value.strip():
-                    yield _Use(holder, key, str(name), place, address, inner, within)
+                    yield _Use(holder, key, place, address, inner, within)
 
     def _locate(self, reference: str, file: str) -> tuple[str, str]:
         written, _, fragment = reference.partition("#")
@@ -132,23 +139,22 @@ class _Bundler:
     def _follow(self, use: _Use) -> Iterator[_Use]:
         node = use.holder[use.key]
         if use.address == self._files.start:
-            node[use.field] = use.inner
+            node["$ref"] = use.inner
             return
         try:
             value = self._files.read[use.address].references.lookup(use.inner)
         except (KeyError, BrokenReference):
-            if not node[use.field].startswith("#"):  # Else it may mean the main file, as many tools take it.
-                node[use.field] = self._files.name(use.address) + use.inner.removesuffix("#")
+            if not node["$ref"].startswith("#"):  # Else it may mean the main file, as many tools take it.
+                node["$ref"] = self._files.name(use.address) + use.inner.removesuffix("#")
                 if use.address in self._files.read:
                     self._files.unread[use.address + use.inner] = "The file has nothing there."
             return
         if use.belongs_in_place(value):
             yield from self._write_in_place(use, value)
             return
-        if self._place_of(use.target) is None:
+        if not self._place_of(use.target):
             yield from self._add(use, value)
-        keys = (key.replace("~", "~0").replace("/", "~1") for key in self._place_of(use.target) or ())
-        node[use.field] = "#/" + quote("/".join(keys), safe="/$:{}")
+        node["$ref"] = _pointer(self._place_of(use.target))
 
     def _write_in_place(self, use: _Use, value: Any) -> Iterator[_Use]:
         node, copy = use.holder[use.key], self._copy(value, len(use.place))
@@ -172,8 +178,8 @@ class _Bundler:
         holder[place[-1]] = self._copy(value, len(place))
         return self._uses(holder, place[-1], place, address)
 
-    def _place_of(self, target: _Keys) -> _Keys | None:
+    def _place_of(self, target: _Keys) -> _Keys:
         for length in range(len(target), 1, -1):
             if place := self._places.get(target[:length]):
                 return (*place, *target[length:])
-        return None
+        return ()
