@@ -8,7 +8,7 @@ from rest_tools.models import Correction, StoredDocument
 class StoredDocumentAdmin(ReadOnly):
     # Not its address, whose query may hold a key.
     list_display = fields = ("title", "version", "hash", "imported_at")
-    large = ("content", "listing")
+    large = ("content", "original", "listing", "provenance")
 
 
 @admin.register(Correction, site=site)

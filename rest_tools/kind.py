@@ -1,5 +1,6 @@
 import json
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -7,13 +8,15 @@ from django.urls import reverse
 
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Revision, Service
-from autopilot.options import Option, never
+from autopilot.options import Option, Settings, never
 from autopilot.people.actors import Actor
 from autopilot.services.connection import Connection
-from autopilot.setup.kinds import Kind, Offering, Wanted, server_of, server_of_service
+from autopilot.setup.kinds import KeepFile, Kind, Offering, Wanted, server_of, server_of_service
+from rest_tools.documents.fetching import FETCHING_OPTIONS
+from rest_tools.documents.provenance import Provenance
 from rest_tools.documents.store import find_document, stored_documents
 from rest_tools.sharing.settings import REST_OPTIONS, declared_server
-from rest_tools.sharing.wanted import WantedApi
+from rest_tools.sharing.wanted import FETCHING_PREFIX, WantedApi
 from rest_tools.tools import config_of, missing_consent, pin_of
 
 _DOCUMENT_OPTIONS = (
@@ -27,12 +30,20 @@ _DOCUMENT_OPTIONS = (
     Option(
         "fetched_from", "text", "The document's address", "What its relative servers refer to.", loosens=never
     ),
+    Option(
+        "overlays", "texts", "Overlays", "Files beside it, which correct it in this order.", loosens=never
+    ),
 )
+_FETCHING_OPTIONS = [
+    replace(each, name=FETCHING_PREFIX + each.name, flag="", label=f"To fetch the document: {each.label}")
+    for each in FETCHING_OPTIONS
+]
 
 
 class RestKind(Kind):
     key, title, icon = "rest", "REST API", "api"
-    options = tool_options = (*_DOCUMENT_OPTIONS, *REST_OPTIONS)
+    options = (*_DOCUMENT_OPTIONS, *_FETCHING_OPTIONS, *REST_OPTIONS)
+    tool_options = (*_DOCUMENT_OPTIONS, *REST_OPTIONS)
 
     def settings(self, stored: dict[str, Any]) -> dict[str, Any]:
         connection = Connection.load(stored["connection"])
@@ -40,11 +51,9 @@ class RestKind(Kind):
 
     def shown(self, stored: dict[str, Any]) -> dict[str, Any]:
         own = {"document": stored["document"][:12], "allow_side_effects": stored.get("allow_side_effects")}
-        return Connection.load(stored["connection"]).settings | own
+        return Connection.load(stored["connection"]).settings | own | _prefixed(stored.get("fetching", {}))
 
-    def export(
-        self, service: Service, tools: Sequence[Capability], keep: Callable[[bytes], str]
-    ) -> list[dict[str, Any]]:
+    def export(self, service: Service, tools: Sequence[Capability], keep: KeepFile) -> list[dict[str, Any]]:
         own, *of_tools = super().export(service, tools, keep)
         in_use = stored_documents().filter(hash=service.settings["document"]).first()
         if in_use and declared_server(in_use.listing["servers"]) != service.settings["declared_server"]:
@@ -55,12 +64,15 @@ class RestKind(Kind):
         own["allow_side_effects"] = all(each["allow_side_effects"] for each in of_tools)
 
         @cache
-        def document(prefix: str) -> dict[str, str]:
+        def document(prefix: str) -> dict[str, Any]:
             stored = stored_documents().filter(hash__startswith=prefix).first() or find_document(
                 of_tools[0]["document"]
             )
-            # An address's query may hold a key.
-            return {"document": keep(bytes(stored.content)), "fetched_from": stored.url.partition("?")[0]}
+            return {
+                "document": keep(bytes(stored.original or stored.content)),
+                "fetched_from": stored.url.partition("?")[0],  # An address's query may hold a key.
+                "overlays": [keep(each.text.encode(), each.name) for each in Provenance.of(stored).overlays],
+            }
 
         return [each | document(each["document"]) for each in (own, *of_tools)]
 
@@ -80,6 +92,10 @@ class RestKind(Kind):
 
     def readiness_keys(self, revisions: Sequence[Revision]) -> list[Hashable]:
         return [_readiness_key(revision) for revision in revisions]
+
+
+def _prefixed(fetching: Settings) -> dict[str, Any]:
+    return {FETCHING_PREFIX + name: value for name, value in fetching.items()}
 
 
 def _readiness_key(revision: Revision) -> Hashable:

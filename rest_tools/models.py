@@ -17,7 +17,9 @@ class StoredDocument(models.Model):
     url = models.TextField(blank=True)  # What its relative addresses are resolved against.
     imported_at = models.DateTimeField(default=timezone.now)
     listing = models.JSONField()  # See `documents.listing.Listing`.
-    content = models.BinaryField()
+    content = models.BinaryField()  # With its other files bundled in, and its overlays applied.
+    original = models.BinaryField(default=b"")  # Before the overlays, if it has any.
+    provenance = models.JSONField(default=dict, blank=True)  # See `documents.provenance.Provenance`.
 
     def __str__(self) -> str:
         return f"{self.title or 'Untitled'} ({self.hash[:12]})"

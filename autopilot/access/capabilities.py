@@ -71,6 +71,7 @@ class Tool:
     summary: str = ""
     description: str = ""
     tags: Sequence[str] = ()
+    renames: bool = False  # The owner has chosen the name, so it replaces the one that the tool has.
 
     @classmethod
     def of(cls, capability: Capability) -> Self:
@@ -125,6 +126,9 @@ def publish(
                 known[tool.operation] = capability
                 created.append(capability)
             elif _differs(capability, tool, facts):
+                if tool.renames:
+                    taken.discard(capability.tool)
+                    capability.tool = _take_name(tool.name, taken)
                 capability.tags = list(tool.tags)
                 capability.revision = _sign_revision(capability, capability.revision.number + 1, facts)
                 revised.append(capability)
@@ -132,7 +136,7 @@ def publish(
         Revision.objects.bulk_create([each.revision for each in created + revised], batch_size=200)
         Capability.objects.bulk_create(created, batch_size=200)
         for each in revised:
-            each.save(update_fields=["revision", "tags"])
+            each.save(update_fields=["revision", "tags", "tool"])
         if created or revised:
             new, changed = [each.tool for each in created], [each.tool for each in revised]
             audit.record(by, action, service, new=new, changed=changed)

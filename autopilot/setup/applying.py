@@ -52,9 +52,11 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
     def make() -> Report:
         if prune:
             _prune(file, by)
+        problems: list[str] = []
         for service, (wanted, offer) in services.items():
             with file.at("services", service):
-                _connect(wanted, offer(), by)
+                _connect(wanted, offering := offer(), by)
+            problems += offering.notes
         added = []
         for section, role in HOLDER_SECTIONS.items():
             for holder, entry in file.section(section).items():
@@ -65,7 +67,9 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
                 bars = _bar(identity, entry.get("bars", ()), at, prune)
                 _grant(identity, entry.get("grants", ()), bars, at, prune)
         audit.record(by, "node.apply", name, prune=prune)
-        problems = [readiness_of(tool.revision).problem for service in services for tool in tools_of(service)]
+        problems += [
+            readiness_of(tool.revision).problem for service in services for tool in tools_of(service)
+        ]
         problems += [
             f"The agent {each} is new. Give it a token with `bnw agent rotate {quote(each)}`."
             for each in added

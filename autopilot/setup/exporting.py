@@ -74,15 +74,16 @@ def export_setup(*, by: Actor) -> Export:
 
 
 def _service(service: Service, export: Export) -> dict[str, Any]:
-    kind, paths = kind_of(service.kind), dict[bytes, str]()
+    kind, paths = kind_of(service.kind), dict[tuple[bytes, str], str]()
     if not kind.key:
         export.notes.append(f"{service} is left out: its kind, {service.kind}, has no set-up file.")
         return {}
 
-    def keep(content: bytes) -> str:
+    def keep(content: bytes, name: str = "") -> str:
         suffix = "json" if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") else "yaml"
-        number = f".{len(paths) + 1}" if paths else ""
-        path = paths.setdefault(content, f"{DOCUMENTS}/{service}{number}.{suffix}")
+        namesakes = sum(other == name for _, other in paths)
+        stem = f"{DOCUMENTS}/{service}.{namesakes + 1}" if namesakes else f"{DOCUMENTS}/{service}"
+        path = paths.setdefault((content, name), f"{stem}/{name}" if name else f"{stem}.{suffix}")
         export.files[path] = content
         return path
 

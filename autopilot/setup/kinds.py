@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 from django.conf import settings
 from django.utils.module_loading import import_string
@@ -28,6 +28,11 @@ class Wanted:
     prune: bool
 
 
+class KeepFile(Protocol):
+    def __call__(self, content: bytes, name: str = "") -> str:
+        """Stores a file of an export, under that name if one is given, and gives its path."""
+
+
 class Kind:
     """As it stands, this is all that is known of a backend that someone else wrote."""
 
@@ -47,10 +52,8 @@ class Kind:
         """The same with what follows from them, such as a server that a document names."""
         return self.settings(stored)
 
-    def export(
-        self, service: Service, tools: Sequence[Capability], keep: Callable[[bytes], str]
-    ) -> list[dict[str, Any]]:
-        """The settings of the service, then those of each tool. `keep` stores a file, and gives its path."""
+    def export(self, service: Service, tools: Sequence[Capability], keep: KeepFile) -> list[dict[str, Any]]:
+        """The settings of the service, then those of each tool."""
         stored = [service.settings, *(each.revision.config for each in tools)]
         return [self.settings(upgraded(service.kind, each)) for each in stored]
 

@@ -47,6 +47,8 @@ def tool_lines(old: Capability | None, new: Capability | None) -> Iterator[Line]
         old = Capability(revision=new.revision, revision_id=new.revision_id)
     elif old.revision_id != new.revision_id:
         yield from _revision_lines(old.revision, new.revision)
+        if old.tool != new.tool:
+            yield f"is renamed from {old.tool}, which callers can no longer use", False
     if new.effective_mode == Mode.AUTO != old.effective_mode:
         effect = {"r": "reads", "w": "changes data", "x": "cannot be undone"}[new.revision.letter]
         yield f"runs without asking you, with your credentials ({new.revision.letter}: {effect})", True

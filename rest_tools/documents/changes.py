@@ -7,7 +7,8 @@ from typing import Literal
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Service
 from rest_tools.documents.listing import Row, listing_of
-from rest_tools.documents.store import load_document, stored_documents
+from rest_tools.documents.provenance import Outline, outline_of
+from rest_tools.documents.store import listed_documents, load_document, stored_documents
 from rest_tools.models import StoredDocument
 from rest_tools.tools import ToolConfig, config_of, rest_capabilities
 from rest_tools.wire import describe_changes
@@ -66,14 +67,30 @@ def is_version_of(service: Service, stored: StoredDocument) -> bool:
 
 
 def are_versions(one: StoredDocument, other: StoredDocument) -> bool:
+    return _are_alike(outline_of(one), outline_of(other), same_url=bool(one.url) and one.url == other.url)
+
+
+def latest_version(outline: Outline, url: str) -> StoredDocument | None:
+    """Of the document that is being imported: the one that was imported last."""
+    return next(
+        (
+            each
+            for each in listed_documents().iterator(chunk_size=10)
+            if _are_alike(outline, outline_of(each), same_url=bool(url) and url == each.url)
+        ),
+        None,
+    )
+
+
+def _are_alike(one: Outline, other: Outline, *, same_url: bool) -> bool:
     """Two likenesses of four, since a title may hold a version. What any API has does not count."""
     ours, theirs = (
-        {key for key in _operations(each) if not _ANY_APIS_PATH.search(key)} for each in (one, other)
+        {key for key in each.operations if not _ANY_APIS_PATH.search(key)} for each in (one, other)
     )
     likenesses = [
         one.title == other.title and not _ANY_APIS_TITLE.fullmatch(one.title.strip()),
-        bool(one.url) and one.url == other.url,
-        one.listing["servers"] == other.listing["servers"] and "://" in str(one.listing["servers"]),
+        same_url,
+        one.servers == other.servers and "://" in str(one.servers),
         bool(ours & theirs) and 2 * len(ours & theirs) >= min(len(ours), len(theirs)),
     ]
     # With so plain a title, a file has nothing but its operations to be known by.
@@ -85,7 +102,7 @@ def are_versions(one: StoredDocument, other: StoredDocument) -> bool:
 
 def _versions_in_use(stored: StoredDocument) -> dict[str, StoredDocument]:
     in_use = set(rest_capabilities().values_list("revision__config__document", flat=True)) - {stored.hash}
-    others = stored_documents().filter(hash__in=in_use).defer(None).defer("content")
+    others = listed_documents().filter(hash__in=in_use)
     return {other.hash: other for other in others if are_versions(other, stored)}
 
 

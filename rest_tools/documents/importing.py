@@ -1,81 +1,128 @@
-"""Importing a document: from bytes, or from an address."""
+"""Importing a document: from bytes or from an address, with its other files and its overlays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
-from functools import partial
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
 
 from django.utils import timezone
 
-from autopilot.errors import Invalid, TooLarge
-from autopilot.models import Service
-from autopilot.net import Reach, check_url, fetch
+from autopilot.errors import Invalid, NotFound, TooLarge
+from autopilot.net import Reach, check_url
+from autopilot.options import Option, Settings, only
 from autopilot.people import audit
 from autopilot.people.actors import Actor
+from autopilot.services.connection import NETWORK_OPTIONS
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
-from rest_tools.documents.changes import added_in, changes_for, is_version_of
-from rest_tools.documents.listing import Listing, listing_of, storable, survey
-from rest_tools.documents.store import hash_of, load_document, located, stored_documents
-from rest_tools.models import KIND, StoredDocument
+from autopilot.text import shorten, suggestion
+from rest_tools.documents.building import Draft, outline_of_whole
+from rest_tools.documents.changes import latest_version
+from rest_tools.documents.fetching import (
+    DOCUMENT_KEY_OPTIONS,
+    REF_ORIGINS,
+    client_with,
+    fetching_from,
+    refuse_key,
+)
+from rest_tools.documents.provenance import Provenance, outline_of, overlay_name
+from rest_tools.documents.store import load_document
+from rest_tools.models import StoredDocument
+from rwx.errors import LoadError, SignInNeeded
 from rwx.openapi import Document, DocumentError, read_document
+from rwx.openapi.errors import OverlayError
+from rwx.openapi.overlays import Overlay
+from rwx.sources import load_spec
+from rwx.sources.whole import Whole, whole_from_bytes, whole_from_files, whole_from_spec
+
+MAIN_FILE = Option("main_file", "text", "Main file", "In a ZIP that holds several documents.", "PATH")
+DROP_OVERLAYS = Option(
+    "drop_overlays", "texts", "Kept overlays to take off", "By name.", "NAME", "drop-overlay", adds=True
+)
+IMPORT_OPTIONS = (DROP_OVERLAYS, REF_ORIGINS, MAIN_FILE, *NETWORK_OPTIONS, *DOCUMENT_KEY_OPTIONS)
+"""Beside these, `overlays` has those to apply. Without it, the latest version's are applied again."""
 
 
-def import_document(data: bytes, *, by: Actor) -> StoredDocument:
-    """Keep a file's or a pasted text's bytes. One that cannot be read leaves nothing behind."""
+def import_document(
+    data: bytes, given: Settings | None = None, *, by: Actor, path: Path | None = None
+) -> StoredDocument:
+    """A document or a ZIP. Only with its `path` are the files beside it read. A failure leaves nothing."""
     by.check_owner()
+    given = given or {}
+    refuse_key(given)
+    allowed, main_file = given.get("allow_ref_origins") or (), given.get("main_file") or ""
     with _document_errors():
-        document = read_document(data)
-    return keep_document(_surveyed(data, document, ""), by)
+        whole = whole_from_bytes(data, client_with({}, given), allowed, path=path, main_file=main_file)
+    return _import(whole, "", {}, given, by)
 
 
-def read_unless_kept(data: bytes, url: str) -> tuple[StoredDocument, Document]:
-    """For a set-up file, which has the address without its query. A new one is not yet stored."""
-    kept = stored_documents().filter(hash=hash_of(data)).first()
-    if kept and url in ("", kept.url.partition("?")[0]):
-        return kept, load_document(kept.hash)
-    with _document_errors():
-        document = read_document(data)
-    return _surveyed(data, document, url), document
-
-
-def import_address(address: str, reach: Reach, *, by: Actor) -> StoredDocument:
+def import_address(address: str, given: Settings, *, by: Actor) -> StoredDocument:
     """Fetch a document, or find it from the bare address of its API."""
-    from rwx.sources import load_spec  # Only discovery needs what this imports.
-
     by.check_owner()
     address = address.strip()
-    check_url(address, reach)
+    check_url(address, Reach(**only(given, NETWORK_OPTIONS)))
+    fetching = fetching_from(address, given)
+    client, origin = client_with(fetching, given), fetching.get("key_origin")
     with _document_errors():
-        spec = load_spec(address, partial(fetch, reach=reach))
-    return keep_document(
-        _surveyed(spec.data, Document.from_raw(spec.document.raw), spec.document.url or ""), by
-    )
+        try:
+            spec = load_spec(address, client)
+        except SignInNeeded as error:
+            advice = (
+                f"The key was sent to {origin} alone. Check it, and how it is sent."
+                if origin
+                else "If the document is behind a token, store that with `bnw provider secret set NAME` and "
+                "add --auth bearer --secret-env NAME. Or download the document, and import the file."
+            )
+            raise LoadError(f"{error.message} {advice}", code=error.code) from None
+        whole = whole_from_spec(spec, client, fetching.get("allow_ref_origins", ()))
+    return _import(whole, spec.document.url or "", fetching, given, by)
 
 
-def document_as_json(stored: StoredDocument) -> dict[str, Any]:
-    """With the letters of the API that it is shared as, if that is just one."""
-    titled = Service.objects.filter(kind=KIND, settings__title=stored.title)
-    apis = [each.name for each in titled if is_version_of(each, stored)]
-    listing = listing_of(stored, apis[0] if len(apis) == 1 else "")
-    return {
-        "hash": stored.hash,
-        "title": stored.title,
-        "version": stored.version,
-        "url": stored.url or None,
-        "servers": listing.servers,
-        "security_schemes": listing.security_schemes,
-        "operations": [row.as_json() for row in listing.rows],
-        "unread_paths": [{"path": path, "reason": reason} for path, reason in listing.unread_paths.items()],
-        "added_operations": added_in(stored),
-        "shared_tools": [asdict(change) for change in changes_for(stored)],
-    }
+def import_again(stored: StoredDocument, reach: Reach, *, by: Actor) -> StoredDocument:
+    """What its address holds now, fetched and overlaid as it was."""
+    if not stored.url:
+        raise Invalid("This document did not come from an address. Import its new version.")
+    kept = Provenance.of(stored)
+    return import_address(stored.url, {**kept.fetching, **vars(reach), "overlays": kept.overlays}, by=by)
+
+
+def change_overlays(stored: StoredDocument, given: Settings, *, by: Actor) -> StoredDocument:
+    """The same document with more or fewer. One that is given takes the place of its namesake."""
+    by.check_owner()
+    if not (given.get("overlays") or given.get("drop_overlays")):
+        return stored
+    kept, data = Provenance.of(stored), bytes(stored.original or stored.content)
+    overlays = {each.name: each for each in (*kept.overlays, *(given.get("overlays") or ()))}
+    with _document_errors():
+        whole = Whole(data, read_document(data), dict(kept.unread_files))
+    return _import(whole, stored.url, kept.fetching, {**given, "overlays": list(overlays.values())}, by)
+
+
+def read_unless_kept(
+    path: str, read: Callable[[str], bytes], url: str, fetching: Settings, overlays: list[Overlay]
+) -> tuple[StoredDocument, Document]:
+    """For a set-up file, which has the address without its query. What differs is not yet stored."""
+
+    def read_beside(address: str) -> bytes:
+        try:
+            return read(address[1:])
+        except (Invalid, NotFound) as error:
+            raise LoadError(error.message, code=error.code) from None
+
+    with _document_errors():
+        draft = Draft(whole_from_files(read(path), f"/{path}", read_beside), overlays)
+    if not (kept := draft.earlier) or url not in ("", kept.url.partition("?")[0]):
+        return draft.row(url, fetching), draft.document
+    was = Provenance.of(kept)
+    if replace(draft.provenance(kept.url, fetching), unread_files=was.unread_files).dump() == was.dump():
+        return kept, load_document(kept.hash)
+    return draft.row(kept.url, fetching), draft.document
 
 
 def keep_document(stored: StoredDocument, by: Actor) -> StoredDocument:
     with write():
         earlier = StoredDocument.objects.filter(hash=stored.hash).values_list("content", flat=True).first()
+        stored.imported_at = timezone.now()
         stored.save()
         audit.record(by, "import", stored, url=stored.url.partition("?")[0])
         if earlier is not None and bytes(earlier) != stored.content:
@@ -83,19 +130,28 @@ def keep_document(stored: StoredDocument, by: Actor) -> StoredDocument:
     return stored
 
 
-def _surveyed(data: bytes, document: Document, url: str) -> StoredDocument:
-    earlier = StoredDocument.objects.filter(hash=hash_of(data)).defer("content").first()
-    url = url or (earlier.url if earlier else "")
-    listing = survey(document, located(document, url), Listing.load(earlier.listing) if earlier else None)
-    return StoredDocument(
-        hash=hash_of(data),
-        title=storable(document.title),
-        version=storable(document.version),
-        url=url,
-        imported_at=timezone.now(),
-        listing=listing.dump(),
-        content=data,
-    )
+def _import(whole: Whole, url: str, fetching: Settings, given: Settings, by: Actor) -> StoredDocument:
+    outline, overlays = outline_of_whole(whole, url), given.get("overlays")
+    latest = latest_version(outline, url)
+    kept = Provenance.of(latest).overlays if latest else []
+    chosen = _without(kept if overlays is None else overlays, given.get("drop_overlays") or ())
+    with _document_errors():
+        try:
+            draft = Draft(whole, chosen)
+        except OverlayError as error:
+            advice = " It was kept from an earlier version: give --overlay or --drop-overlay."
+            raise OverlayError(error.message + (advice if overlays is None else "")) from None
+    same = latest if latest and outline_of(latest).hash == outline.hash else draft.earlier
+    if same and not url:  # The same bytes, from a file this time.
+        url, fetching = same.url, Provenance.of(same).fetching
+    return keep_document(draft.row(url, fetching), by)
+
+
+def _without(overlays: Sequence[Overlay], dropped: Sequence[str]) -> list[Overlay]:
+    names, gone = [each.name for each in overlays], set(map(overlay_name, dropped))
+    for name in sorted(gone.difference(names)):
+        raise NotFound(f"The document has no overlay {shorten(name, 80)}.{suggestion(name, names)}")
+    return [each for each in overlays if each.name not in gone]
 
 
 @contextmanager

@@ -104,14 +104,19 @@ def _corrected(row: Row, corrections: list[Correction]) -> Row:
     return replace(row, label=row.label.corrected(word.letter))
 
 
-def survey(document: Document, located: Document, earlier: Listing | None) -> Listing:
-    """Labels are taken over from an `earlier` listing of the same bytes, so no upgrade loosens one."""
+def survey(
+    document: Document, located: Document, earlier: Listing | None, original: Document | None
+) -> Listing:
+    """Labels are taken over from an `earlier` listing of the same bytes, so no upgrade loosens one.
+
+    Nor does an overlay, by giving an operation a milder name than it has in the `original`.
+    """
     known = {row.operation: row.label for row in earlier.rows} if earlier else {}
     unnamable = {each.path: "it holds a NUL character" for each in document.operations if "\0" in each.key}
     operations = [each for each in document.operations if each.path not in unnamable]
     with ThreadPoolExecutor(1) as thread:
         # The model runs outside the interpreter's lock, so both cores work.
-        labelling = thread.submit(_labels, document, known)
+        labelling = thread.submit(_labels, document, original, known)
         rows = [_unlabelled_row(document, operation) for operation in operations]
         labels = labelling.result()
     return Listing(
@@ -122,13 +127,16 @@ def survey(document: Document, located: Document, earlier: Listing | None) -> Li
     )
 
 
-def _labels(document: Document, known: dict[str, Label]) -> dict[str, Label]:
+def _labels(document: Document, original: Document | None, known: dict[str, Label]) -> dict[str, Label]:
     if all(operation.key in known for operation in document.operations):
         return known
-    fresh = {
-        key: Label(verdict.letter, verdict.marker, verdict.evidence, verdict.destructive, verdict.reason)
-        for key, verdict in label_document(document).items()
-    }
+    fresh: dict[str, Label] = {}
+    for each in filter(None, (original, document)):
+        for key, verdict in label_document(each).items():
+            label = Label(
+                verdict.letter, verdict.marker, verdict.evidence, verdict.destructive, verdict.reason
+            )
+            fresh[key] = max(fresh.get(key, label), label, key=lambda it: (it.letter, it.marker == "loose"))
     return fresh | known
 
 

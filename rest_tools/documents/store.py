@@ -26,7 +26,14 @@ def looks_like_hash(text: str) -> bool:
 
 def stored_documents() -> QuerySet[StoredDocument]:
     """Newest first, without their large columns."""
-    return StoredDocument.objects.defer("content", "listing").order_by("-imported_at")
+    return StoredDocument.objects.defer("content", "original", "listing", "provenance").order_by(
+        "-imported_at"
+    )
+
+
+def listed_documents() -> QuerySet[StoredDocument]:
+    """The same, for comparing many."""
+    return stored_documents().defer(None).defer("content", "original")
 
 
 def find_document(name: str) -> StoredDocument:

@@ -1,6 +1,7 @@
 """From a request to share to the tools to publish, or the reasons not to. Writes nothing."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,7 +20,8 @@ from autopilot.setup.services import kept_settings, shared_under
 from autopilot.text import suggestion
 from rest_tools.documents.changes import is_version_of
 from rest_tools.documents.listing import Row, listing_of
-from rest_tools.documents.store import located
+from rest_tools.documents.provenance import Provenance
+from rest_tools.documents.store import located, stored_documents
 from rest_tools.labels import keep_corrections
 from rest_tools.models import KIND, StoredDocument
 from rest_tools.scopes import ScopeFinder
@@ -53,6 +55,8 @@ class Planner:
         self._located = located(self._document, stored.url)
         self._declared = declared_server(self._located.servers)
         self._scopes = ScopeFinder(self._document)
+        self._provenance = Provenance.of(stored)
+        self._renamed: dict[str, Mapping[str, str]] = {}  # By the hash of an earlier document.
         self._endpoints: dict[tuple[str, str, str], Endpoint] = {}
         self._compiled: dict[tuple[str, Presets], CompiledOperation | str] = {}
 
@@ -100,6 +104,8 @@ class Planner:
             "declared_server": self._declared,
             "named": kept_settings(name, KIND).get("named", bool(self._given.get("name"))),
             "connection": changed_connection(kept, self._given, server, self._document).dump(),
+            # So that a plan shows a change of where the document's key goes.
+            **({"fetching": self._provenance.fetching} if self._provenance.fetching else {}),
         }
 
     def _kept(self, name: str) -> Connection:
@@ -178,7 +184,16 @@ class Planner:
             operation.summary,
             operation.description,
             row.tags,
+            renames=earlier is not None
+            and self._is_renamed(row.operation, config_of(earlier.revision).document),
         )
+
+    def _is_renamed(self, operation: str, earlier: str) -> bool:
+        """By an overlay, or by taking one off. A vendor's new name for an operation renames no tool."""
+        if earlier not in self._renamed:
+            stored = stored_documents().filter(hash=earlier).first()
+            self._renamed[earlier] = Provenance.of(stored).renamed if stored else {}
+        return self._renamed[earlier].get(operation) != self._provenance.renamed.get(operation)
 
     def _endpoint(
         self, operation: Operation, before: ToolConfig | None, default: Connection, api: str

@@ -5,22 +5,29 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from autopilot.access.capabilities import Tool
 from autopilot.errors import BnwError, Invalid, within
 from autopilot.models import Service
+from autopilot.net import origin_of
 from autopilot.options import Settings, only
 from autopilot.people.actors import Actor
 from autopilot.setup.kinds import Offering, Wanted
+from rest_tools.documents.fetching import fetching_from
 from rest_tools.documents.importing import keep_document, read_unless_kept
 from rest_tools.documents.listing import Listing, Row
 from rest_tools.documents.names import OperationNames
+from rest_tools.documents.provenance import Provenance, read_overlays
 from rest_tools.labels import keep_corrections
 from rest_tools.models import KIND, Correction, StoredDocument
 from rest_tools.sharing.planning import Planner
 from rest_tools.sharing.selection import Selection
 from rest_tools.sharing.settings import REST_OPTIONS
 from rwx.openapi import Document
+
+FETCHING_PREFIX = "document_"
+"""Before the options that fetch the document, which are named like those that call the API."""
 
 
 class WantedApi:
@@ -48,8 +55,9 @@ class WantedApi:
 
     def offering(self) -> Offering:
         wanted, tools = self._wanted, []
-        for stored, _ in self._documents.values():
-            if not StoredDocument.objects.filter(hash=stored.hash, url=stored.url).exists():
+        for stored, _ in reversed(self._documents.values()):  # The service's own is the latest version.
+            kept = StoredDocument.objects.filter(hash=stored.hash).values_list("url", "provenance").first()
+            if kept != (stored.url, stored.provenance):
                 keep_document(stored, self._by)
         planned = {tool.operation: tool for part in self._parts for tool in part().tools}
         for name, entry in wanted.tools.items():
@@ -60,7 +68,13 @@ class WantedApi:
                 tool = replace(tool, label=self._rows[name].label)
             tools.append(tool)
         settings = self._main.service_settings(wanted.name, tools[0].operation)
-        return Offering(wanted.name, KIND, settings, tools, then=partial(self._keep_letters, tools))
+        notes = [note for stored, _ in self._documents.values() for note in Provenance.of(stored).warnings]
+        origin = settings.get("fetching", {}).get("key_origin")
+        if origin and origin != origin_of(settings["connection"]["server"]):
+            notes.append(f"A check for a new version of {wanted.name}'s document sends its key to {origin}.")
+        return Offering(
+            wanted.name, KIND, settings, tools, notes=notes, then=partial(self._keep_letters, tools)
+        )
 
     def _keep_letters(self, tools: Sequence[Tool], service: Service) -> None:
         if self._wanted.prune:
@@ -70,12 +84,16 @@ class WantedApi:
     def _document(self, settings: Settings) -> tuple[StoredDocument, Document]:
         if "document" not in settings:
             raise Invalid("A REST API needs a document.")
-        if (path := settings["document"]) not in self._documents:
+        path, overlays = settings["document"], settings.get("overlays", ())
+        if (key := json.dumps([path, overlays])) not in self._documents:
+            url = settings.get("fetched_from", "")
+            with within("overlays"):
+                files = read_overlays((each, self._wanted.read(each)) for each in overlays)
             with within("document"):
-                self._documents[path] = read_unless_kept(
-                    self._wanted.read(path), settings.get("fetched_from", "")
+                self._documents[key] = read_unless_kept(
+                    path, self._wanted.read, url, _fetching(url, settings), files
                 )
-        return self._documents[path]
+        return self._documents[key]
 
     def _planner(self, settings: Settings) -> Planner:
         anew = {"name": self._wanted.name, "unset": [each.name for each in REST_OPTIONS]}
@@ -91,3 +109,14 @@ def _tried(planner: Planner, names: list[str]) -> Callable[[], Offering]:
                 planner.offering(Selection([name]))
         raise
     return partial(planner.offering, Selection(names))
+
+
+def _fetching(url: str, settings: Settings) -> dict[str, Any]:
+    given = {
+        name.removeprefix(FETCHING_PREFIX): value
+        for name, value in settings.items()
+        if name.startswith(FETCHING_PREFIX)
+    }
+    if given and not url:
+        raise Invalid(f"{FETCHING_PREFIX}{min(given)} needs fetched_from, the document's address.")
+    return fetching_from(url, given) if given else {}

@@ -19,7 +19,7 @@ _FIELDS = ("target", "description", "update", "copy", "remove")
 @dataclass(frozen=True)
 class Overlay:
     name: str
-    data: bytes
+    text: str
 
 
 def apply_overlays(raw: dict[str, Any], overlays: Sequence[Overlay]) -> tuple[dict[str, Any], list[str]]:
@@ -38,7 +38,7 @@ def apply_overlays(raw: dict[str, Any], overlays: Sequence[Overlay]) -> tuple[di
 
 def _actions(overlay: Overlay) -> list[Any]:
     try:
-        parsed = parse(overlay.data)
+        parsed = parse(overlay.text.encode())
     except DocumentError as error:
         raise OverlayError(f"The overlay {overlay.name} cannot be read. {reason_of(error)}") from None
     if not re.fullmatch(r"1(\.[01](\.\d+)?)?", text(parsed.get("overlay")).strip()):

@@ -68,7 +68,7 @@ class _Use:
 
 
 def bundle(raw: dict[str, Any], files: Files) -> dict[str, Any] | None:
-    """The whole document, or None if no other file was read. `raw` is the file at `files.start`."""
+    """The whole document, or None if no other file gave it anything. `raw` is the file at `files.start`."""
     return _Bundler(raw, files).run()
 
 
@@ -79,6 +79,7 @@ class _Bundler:
         self._copy = Copier(" with all its files").copy
         self._places: dict[_Keys, _Keys] = {}
         self._tags: list[tuple[Any, Any, _Keys]] = []  # each discriminator's mapping, a tag and its target
+        self._has_grown = False
         self._section = "x-files"
         while self._section in raw:
             self._section += "-2"
@@ -102,7 +103,7 @@ class _Bundler:
         for mapping, tag, target in self._tags:
             if place := self._place_of(target):
                 mapping[tag] = _pointer(place)
-        return self._root
+        return self._root if self._has_grown else None
 
     def _uses(
         self,
@@ -149,6 +150,7 @@ class _Bundler:
                 if use.address in self._files.read:
                     self._files.unread[use.address + use.inner] = "The file has nothing there."
             return
+        self._has_grown = True
         if use.belongs_in_place(value):
             yield from self._write_in_place(use, value)
             return

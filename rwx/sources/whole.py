@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rwx.errors import LoadError
-from rwx.http import Client
+from rwx.http import Client, plain_client
 from rwx.openapi import Document, parse
 from rwx.openapi.writing import serialize
 from rwx.sources import Spec, is_url
@@ -19,7 +19,7 @@ from rwx.urls import http_url
 @dataclass(frozen=True)
 class Whole:
     data: bytes = field(repr=False)
-    """The bundle; or the bytes as they came, if no other file was read."""
+    """The bundle; or the bytes as they came, if no other file gave it anything."""
 
     document: Document
     unread: dict[str, str]
@@ -38,16 +38,28 @@ def whole_from_bytes(
     """For a document or a ZIP. Files are read only with its `path`, and then `allowed` may name folders."""
     start = "/document"
     read: ReadPath = no_files
+    if path:
+        folders = [Path(each) for each in allowed if each and not is_url(each) and Path(each).is_dir()]
+        allowed = [each for each in allowed if Path(each) not in folders]
+        start, read = path.resolve().as_posix(), files_below([path.resolve().parent, *folders])
+    return whole_from_files(data, start, read, client, allowed, main_file)
+
+
+def whole_from_files(
+    data: bytes,
+    start: str,
+    read: ReadPath,
+    client: Client = plain_client,
+    allowed: Sequence[str] = (),
+    main_file: str = "",
+) -> Whole:
+    """`data` is the file at the path `start`. The client is used for the `allowed` origins alone."""
     if is_zip(data):
         archive = Archive(data)
         start, read = archive.main_file(main_file), archive.read
         data = archive.read(start)
     elif main_file:
         raise LoadError("--main-file names a file in a ZIP, and this is no ZIP.", code="usage")
-    elif path:
-        folders = [Path(each) for each in allowed if each and not is_url(each) and Path(each).is_dir()]
-        allowed = [each for each in allowed if Path(each) not in folders]
-        start, read = path.resolve().as_posix(), files_below([path.resolve().parent, *folders])
     return _whole(data, parse(data), Files(start, read, client, _origins(allowed)))
 
 

@@ -10,7 +10,7 @@ def test_the_owner_imports_shares_labels_and_removes(served, upstream):
     fetched = api.post("/rest/documents", json={"url": f"{upstream.url}/openapi.json"}).json()
     pasted = api.post("/rest/documents", json={"text": json.dumps(upstream.answer(None)[1])}).json()
     path = f"/rest/documents/{pasted['hash']}"
-    assert fetched == pasted == api.get(path).json()
+    assert fetched | {"unread_files": pasted["unread_files"]} == pasted == api.get(path).json()
 
     asked = {"operations": ["listPets"], "server": upstream.url, "fixed": {"owner": "acme"}}
     shared = api.post(

@@ -131,11 +131,13 @@ def test_a_new_version_changes_only_the_fingerprints_that_it_touches(tmp_path):
     assert [key for key in before if before[key] != after[key]] == ["GET /pets"]
 
 
-@pytest.mark.parametrize("target", ["#/components/schemas/A", f"{OTHER}/a", "missing.yml", "#here"])
+@pytest.mark.parametrize(
+    "target", ["#/components/schemas/A", f"{OTHER}/a", "missing.yml", "b.yml#/no", "#here"]
+)
 def test_one_file_keeps_its_bytes(tmp_path, target):
     single = taking(target) | {"components": {"schemas": {"A": {"$id": f"{OTHER}/a", "$anchor": "here"}}}}
     web = FakeWeb({})
-    assert from_folder(tmp_path, {"api.yaml": single}, [OTHER], web).data == encoded(single)
+    assert from_folder(tmp_path, {"api.yaml": single, "b.yml": {}}, [OTHER], web).data == encoded(single)
     assert web.visited == []
 
 

@@ -19,7 +19,7 @@ from autopilot.options import Option, Settings, only
 from autopilot.people.actors import Actor
 from autopilot.schemas import read_json
 from autopilot.services.connection import Connection
-from autopilot.setup.kinds import Kind, Offering, Wanted
+from autopilot.setup.kinds import KeepFile, Kind, Offering, Wanted
 from autopilot.setup.services import kept_settings, shared_under, tool_name
 from autopilot.text import shorten, suggestion
 
@@ -36,9 +36,7 @@ class McpKind(Kind):
         reached = server.program.settings if server.program else connection.settings
         return reached | {"url": connection.server, "server": "", "keep_alive": server.keep_alive}
 
-    def export(
-        self, service: Service, tools: Sequence[Capability], keep: Callable[[bytes], str]
-    ) -> list[dict[str, Any]]:
+    def export(self, service: Service, tools: Sequence[Capability], keep: KeepFile) -> list[dict[str, Any]]:
         """With the pins, so that applying it needs no server, and accepts no tool that nobody reviewed."""
         pins = {
             each.operation: {

@@ -20,6 +20,10 @@ DOCUMENT = shape(
     operations=list_of(
         shape(**_LABELLED, changes_data=FLAG, agent_sized=FLAG, shareable=FLAG, reason=maybe(TEXT))
     ),
+    unread_files=list_of(shape(file=TEXT, reason=TEXT)),
+    overlays=list_of(TEXT),
+    warnings=list_of(TEXT),
+    nothing_to_share=maybe(TEXT),
     shared_tools=list_of(shape(api=TEXT, tool=TEXT, status=_STATUS, changes=list_of(TEXT))),
 )
 OVERVIEW = shape(

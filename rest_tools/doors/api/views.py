@@ -7,12 +7,12 @@ from rest_framework.response import Response
 from autopilot.doors.api.base import OwnerView
 from autopilot.doors.api.plans import Planned, SetupView
 from autopilot.doors.api.shapes import REMOVED, SHARED, planned
-from autopilot.net import Reach
 from autopilot.services.oauth.client import CLIENT_CREDENTIALS
 from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in, oauth_of, sign_in_as_client
 from autopilot.setup.services import remove_tools
 from rest_tools.apis import choose_rest_tools, overview, remove_document
-from rest_tools.documents.importing import document_as_json, import_address, import_document
+from rest_tools.documents.importing import change_overlays, import_address, import_document
+from rest_tools.documents.report import document_as_json
 from rest_tools.documents.store import find_document
 from rest_tools.doors.api import bodies, shapes
 from rest_tools.labels import labels_for, set_letters
@@ -29,10 +29,13 @@ class Documents(OwnerView):
     def post(self, request: Request) -> Response:
         """Import an OpenAPI document, and list its operations."""
         asked = self.validated(bodies.ImportDocument)
-        if "text" in asked:
-            stored = import_document(asked["text"].encode(), by=self.actor)
+        if "url" in asked:
+            stored = import_address(asked["url"], asked, by=self.actor)
+        elif "hash" in asked:
+            stored = change_overlays(find_document(asked["hash"]), asked, by=self.actor)
         else:
-            stored = import_address(asked.pop("url"), Reach(**asked), by=self.actor)
+            data = asked["zip"] if "zip" in asked else asked["text"].encode()
+            stored = import_document(data, asked, by=self.actor)
         return Response(document_as_json(stored))
 
 

@@ -10,13 +10,13 @@ from autopilot.doors.cli import Printout, action, argument, progress, read_file,
 from autopilot.doors.cli.options import arguments_for
 from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.errors import Invalid
-from autopilot.net import Reach, origin_of
-from autopilot.options import only
+from autopilot.net import origin_of
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.services.connection import NETWORK_OPTIONS
 from autopilot.setup.plans import Report
 from autopilot.text import plural
-from rest_tools.documents.importing import document_as_json, import_address, import_document
+from rest_tools.documents.importing import IMPORT_OPTIONS, change_overlays, import_address, import_document
+from rest_tools.documents.provenance import MAX_OVERLAY_BYTES, read_overlays
+from rest_tools.documents.report import document_as_json
 from rest_tools.documents.store import find_document, looks_like_hash
 from rest_tools.labels import UNSET, labels_for, set_letters
 from rest_tools.models import StoredDocument
@@ -29,21 +29,29 @@ _SIZE_WORTH_A_WORD = 1 << 20
 class DocumentActions:
     @action(
         argument(
-            "source", help="a file, - for standard input, an address, or the hash of an imported document"
+            "source", help="a file or ZIP, - for standard input, an address, or an imported document's hash"
         ),
-        *arguments_for(NETWORK_OPTIONS),
+        argument(
+            "--overlay",
+            action="append",
+            metavar="FILE",
+            help="an OpenAPI Overlay that corrects the document; it is kept, and applied to new versions too",
+        ),
+        *arguments_for(IMPORT_OPTIONS),
         name="import",
     )
     def import_(self, options: Namespace) -> Printout:
         """Read an OpenAPI document, keep it, and list its operations.
 
         The address may be the document's or the API's own, from which the document is then looked for.
+        Files that it refers to are read from its folder or its origin; --allow-ref-origin names others.
         """
         document = document_as_json(_import(options))
         sections = [_heading(document), _operations(document), _changes(document["shared_tools"])]
         if added := document["added_operations"]:
             sections.append(f"New in this version, and not shared: {', '.join(added)}")
-        return Printout(document, "\n\n".join(filter(None, sections)), _next_step(document))
+        hint = "\n".join([*document["warnings"], document["nothing_to_share"] or _next_step(document)])
+        return Printout(document, "\n\n".join(filter(None, sections)), hint)
 
     @action(
         argument("target", metavar="API|TOOL|HASH"),
@@ -84,19 +92,26 @@ def _labels(report: Report) -> Printout:
 
 
 def _import(options: Namespace) -> StoredDocument:
-    source = options.source
+    source, given = options.source, vars(options)
+    if options.overlay:
+        if [source, *options.overlay].count("-") > 1:
+            raise Invalid("Only one file can come from standard input.", code="usage")
+        files = [(name, read_file(name, MAX_OVERLAY_BYTES)) for name in options.overlay]
+        given = given | {"overlays": read_overlays(files)}
     if "://" in source:
         progress(f"Fetching from {origin_of(source.strip())} ...")
-        return import_address(source, Reach(**only(vars(options), NETWORK_OPTIONS)), by=COMMAND_LINE)
+        return import_address(source, given, by=COMMAND_LINE)
     if looks_like_hash(source) and not Path(source).exists():
-        return find_document(source)
+        return change_overlays(find_document(source), given, by=COMMAND_LINE)
     try:
         data = read_file(source, MAX_DOCUMENT_BYTES)
     except Invalid as error:
         raise Invalid(f"{error.message} An address starts with https://.", code=error.code) from None
     if len(data) > _SIZE_WORTH_A_WORD:
         progress("Reading and labelling ...")
-    return import_document(data, by=COMMAND_LINE)
+    return import_document(
+        data, given, by=COMMAND_LINE, path=None if source == "-" else Path(source).expanduser()
+    )
 
 
 def _heading(document: dict[str, Any]) -> str:
@@ -106,6 +121,8 @@ def _heading(document: dict[str, Any]) -> str:
         f"Hash:      {document['hash']}",
         f"Servers:   {', '.join(document['servers']) or 'none given'}",
         f"Security:  {', '.join(schemes) or 'none declared'}",
+        *(f"Overlay:   {name}" for name in document["overlays"]),
+        *(f"Not read:  {each['file']}: {each['reason']}" for each in document["unread_files"]),
         *(f"Not read:  {each['path']}: {each['reason']}" for each in document["unread_paths"]),
     ]
     return "\n".join(line.replace("\n", " ") for line in lines)

@@ -1,4 +1,4 @@
-"""The first two steps: the document, and choosing among its operations."""
+"""The second step: choosing among a document's operations."""
 
 import re
 from collections import Counter
@@ -9,79 +9,20 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
-from autopilot.doors.console.forms import Cards, Form, code_field, file_field, text_field, typed_text
-from autopilot.doors.console.options import field_for
-from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
+from autopilot.doors.console.pages import page
 from autopilot.doors.console.provide.form import service_to_edit
-from autopilot.errors import Conflict, Invalid, TooLarge
+from autopilot.errors import Conflict
 from autopilot.models import Service
-from autopilot.net import Reach
-from autopilot.people.actors import CONSOLE
-from autopilot.services.connection import NETWORK_OPTIONS
 from autopilot.setup.services import shared_under
-from autopilot.text import size_in_words
-from rest_tools.apis import remove_document
 from rest_tools.documents.changes import is_version_of
-from rest_tools.documents.importing import import_address, import_document
 from rest_tools.documents.listing import Row, changes_data, listing_of
-from rest_tools.documents.store import find_document, stored_documents
+from rest_tools.documents.provenance import Provenance
+from rest_tools.documents.report import why_nothing_to_share
+from rest_tools.documents.store import find_document
 from rest_tools.models import KIND, StoredDocument
 from rest_tools.sharing.naming import api_name
 from rest_tools.sharing.settings import declared_server
-from rwx.openapi import MAX_DOCUMENT_BYTES
-
-MAX_PASTED_BYTES = 64 << 10
-
-
-class DocumentForm(Form):
-    source = Cards(
-        {
-            "address": ("Address", ""),
-            "paste": ("Paste", ""),
-            "file": ("Upload", ""),
-            "known": ("Imported", ""),
-        },
-        label="Where the document comes from",
-        initial="address",
-    )
-    address = text_field(
-        "Address of the document, or of the API",
-        "This node fetches it. From an API's own address, it looks for the document.",
-        example="https://api.example.com/openapi.json",
-    )
-    allow_private_network = field_for(NETWORK_OPTIONS[0])
-    text = code_field("The document", "JSON or YAML, up to 64 KiB.", rows=12, strip=False)
-    file = file_field("The document's file", f"JSON or YAML, up to {size_in_words(MAX_DOCUMENT_BYTES)}.")
-    hash = text_field("Its hash", "The first six characters are enough.")
-
-    def document(self) -> StoredDocument:
-        given = self.cleaned_data
-        source = given["source"]
-        if source == "address" and given["address"]:
-            return import_address(given["address"], Reach(given["allow_private_network"]), by=CONSOLE)
-        if source == "paste" and given["text"].strip():
-            pasted = typed_text(given["text"]).encode()
-            if len(pasted) > MAX_PASTED_BYTES:
-                limit = size_in_words(MAX_PASTED_BYTES)
-                raise TooLarge(
-                    f"A pasted document can be up to {limit}. Upload this one, or give its address."
-                )
-            return import_document(pasted, by=CONSOLE)
-        if source == "file" and given["file"] is not None:
-            return import_document(given["file"].read(MAX_DOCUMENT_BYTES + 1), by=CONSOLE)
-        if source == "known" and given["hash"]:
-            return find_document(given["hash"])
-        raise Invalid("Give the document first.")
-
-
-def choose_document(request: HttpRequest) -> HttpResponse:
-    form = DocumentForm.of(request)
-    if form.is_valid():
-        with form.showing_errors():
-            return redirect("rest-operations", form.document().hash[:16])
-    return page(request, "rest/document.html", {"form": form, "documents": stored_documents()[:20]})
 
 
 def choose_operations(request: HttpRequest, hash: str) -> HttpResponse:
@@ -99,9 +40,12 @@ def choose_operations(request: HttpRequest, hash: str) -> HttpResponse:
     if "api" in request.GET and not chosen:
         chosen = set(shared)
     others = Service.objects.filter(kind=KIND).exclude(settings__document=stored.hash)
+    provenance = Provenance.of(stored)
     context = {
         "document": stored,
-        "unread": list(listing.unread_paths.items()),
+        "unread": [*sorted(provenance.unread_files.items()), *listing.unread_paths.items()],
+        "provenance": provenance,
+        "nothing_to_share": why_nothing_to_share(stored),
         "rows": [
             (
                 row,
@@ -116,23 +60,6 @@ def choose_operations(request: HttpRequest, hash: str) -> HttpResponse:
         "api": name,
     }
     return page(request, "rest/operations.html", context)
-
-
-@require_POST
-def forget_document(request: HttpRequest, hash: str) -> HttpResponse:
-    stored, back = find_document(hash), reverse("rest-document")
-    if not is_confirmed(request):
-        return ask_to_confirm(
-            request,
-            f"Delete the document {stored}?",
-            ["It can be imported again."],
-            button="Delete",
-            back=back,
-        )
-    with flashing_errors(request):
-        remove_document(stored, by=CONSOLE)
-        messages.success(request, f"Deleted the document {stored}.")
-    return redirect(back)
 
 
 def api_for(stored: StoredDocument, wanted: str) -> tuple[str, Service | None]:

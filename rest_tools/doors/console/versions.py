@@ -15,8 +15,9 @@ from autopilot.models import Service
 from autopilot.people.actors import CONSOLE
 from autopilot.services.connection import Connection
 from rest_tools.documents.changes import added_in, are_versions, changes_for, is_version_of
-from rest_tools.documents.importing import import_address
-from rest_tools.documents.store import find_document, stored_documents
+from rest_tools.documents.importing import import_again
+from rest_tools.documents.provenance import Provenance
+from rest_tools.documents.store import find_document, listed_documents
 from rest_tools.models import KIND
 from rest_tools.sharing import Selection, share
 from rest_tools.sharing.settings import declared_server
@@ -32,7 +33,7 @@ def find_api(name: str) -> Service:
 @require_safe
 def versions(request: HttpRequest, name: str) -> HttpResponse:
     service = find_api(name)
-    documents = {each.hash: each for each in stored_documents().defer(None).defer("content")}
+    documents = {each.hash: each for each in listed_documents()}
     in_use = documents.get(service.settings["document"])
     known = [each for each in documents.values() if in_use and are_versions(in_use, each)]
     asked = request.GET.get("compare", "")
@@ -43,7 +44,7 @@ def versions(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "added": added_in(compared) if compared else [],
         "other_server": declared if chosen.server_chosen and declared.rstrip("/") != chosen.server else "",
-        "documents": known,
+        "documents": [(each, Provenance.of(each)) for each in known],
         "in_use": in_use,
         "compared": compared if changes else None,
         "can_move": any(each.status != "gone" for each in changes),
@@ -58,11 +59,7 @@ def fetch_again(request: HttpRequest, name: str) -> HttpResponse:
     service = find_api(name)
     with flashing_errors(request):
         in_use = find_document(service.settings["document"])
-        if not in_use.url:
-            raise Invalid("This document did not come from an address. Import its new version.")
-        fetched = import_address(
-            in_use.url, Connection.load(service.settings["connection"]).reach, by=CONSOLE
-        )
+        fetched = import_again(in_use, Connection.load(service.settings["connection"]).reach, by=CONSOLE)
         if fetched.hash == in_use.hash:
             messages.success(request, "The document has not changed.")
         elif not is_version_of(service, fetched):

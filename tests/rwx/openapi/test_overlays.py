@@ -15,7 +15,7 @@ SHARED = {"text": "old", "list": [1, 2, 3], "x-note": 1, "200": "ok"}
 
 
 def overlay(*actions, name="fix.json"):
-    return Overlay(name, json.dumps({"overlay": "1.1.0", "actions": actions}).encode())
+    return Overlay(name, json.dumps({"overlay": "1.1.0", "actions": actions}))
 
 
 @pytest.mark.parametrize(
@@ -63,11 +63,11 @@ def test_an_action_without_effect_is_told(action, warning):
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        (Overlay("fix.json", b"openapi: 3.0.0"), "not an overlay"),
-        (Overlay("fix.json", b"overlay: 2.0.0\nactions: []"), "1.0.0 or 1.1.0"),
-        (Overlay("fix.json", b"overlay: 1.0.0"), "no list of actions"),
-        (Overlay("fix.json", b""), "It is empty"),
-        (Overlay("fix.json", b"a: 1\n\tb: 2"), "line 2"),
+        (Overlay("fix.json", "openapi: 3.0.0"), "not an overlay"),
+        (Overlay("fix.json", "overlay: 2.0.0\nactions: []"), "1.0.0 or 1.1.0"),
+        (Overlay("fix.json", "overlay: 1.0.0"), "no list of actions"),
+        (Overlay("fix.json", ""), "It is empty"),
+        (Overlay("fix.json", "a: 1\n\tb: 2"), "line 2"),
         (overlay("$.a"), "has no target"),
         (overlay({"target": "$.a"}), "needs update, copy or remove"),
         (overlay({"target": "$.a", "updates": {}}), "'updates'"),
