@@ -70,8 +70,8 @@ def import_address(address: str, given: Settings, *, by: Actor) -> StoredDocumen
             advice = (
                 f"The key was sent to {origin} alone. Check it, and how it is sent."
                 if origin
-                else "If the document is behind a token, store that with `bnw provider secret set NAME` and "
-                "add --auth bearer --secret-env NAME. Or download the document, and import the file."
+                else "If the document is behind a token, give that too: on the command line, with "
+                "`bnw provider secret set NAME` and then `--secret-env NAME`. Or import a downloaded copy."
             )
             raise LoadError(f"{error.message} {advice}", code=error.code) from None
         whole = whole_from_spec(spec, client, fetching.get("allow_ref_origins", ()))

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from jsonpath import JSONPathMatch
+from typing import TYPE_CHECKING, Any
 
 from rwx.openapi.errors import DocumentError, OverlayError, reason_of
 from rwx.openapi.fields import flag, text
 from rwx.openapi.parsing import parse
-from rwx.openapi.targets import Finder
 from rwx.openapi.writing import Copier
+
+if TYPE_CHECKING:
+    from jsonpath import JSONPathMatch
 
 _FIELDS = ("target", "description", "update", "copy", "remove")
 
@@ -50,6 +50,8 @@ def _actions(overlay: Overlay) -> list[Any]:
 
 class _Editor:
     def __init__(self, raw: dict[str, Any]) -> None:
+        from rwx.openapi.targets import Finder  # Slow to import, and most commands apply no overlay.
+
         self._copy = Copier(" with its overlays").copy
         self.root = self._copy(raw, 0)
         self._find = Finder(self.root).find
@@ -72,7 +74,7 @@ class _Editor:
             else:
                 yield f"copies nothing: {action['copy']} matches {len(sources)} values, and must match one."
 
-    def _update(self, matches: list[JSONPathMatch], update: Any) -> Iterator[str]:
+    def _update(self, matches: list["JSONPathMatch"], update: Any) -> Iterator[str]:
         beside: list[str] = []
         for match in matches:
             value = self._copy(update, len(match.parts))
@@ -114,7 +116,7 @@ def _merge(target: dict[str, Any], update: dict[str, Any]) -> Iterator[str]:
             target[key] = value
 
 
-def _place(match: JSONPathMatch) -> tuple[Any, Any]:
+def _place(match: "JSONPathMatch") -> tuple[Any, Any]:
     holder: Any = match.parent.obj if match.parent else None
     if isinstance(holder, list) and isinstance(match.parts[-1], int):
         return holder, match.parts[-1]

@@ -67,6 +67,7 @@ class DocumentForm(Form):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.fields |= {each.name: field_for(each) for each in IMPORT_OPTIONS}
+        self.fields["secret_env"].label = "The secret's name on this node"
         self.key_fields = [self["secret"], *(self[each.name] for each in DOCUMENT_KEY_OPTIONS)]
         self.other_fields = [
             self[name] for name in ("overlay", "drop_overlays", "allow_ref_origins", "ca_pem")
