@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -32,6 +33,13 @@ def redis_url() -> str:
     url = os.environ.get("BNW_REDIS_URL", "").strip()
     if url and not url.startswith(("redis://", "rediss://")):
         raise _bad("BNW_REDIS_URL", "an address such as redis://localhost:6379/0")
+    return url
+
+
+def outbound_proxy() -> str:
+    url = os.environ.get("BNW_OUTBOUND_PROXY", "").strip().rstrip("/")
+    if url and not (url.startswith("http://") and _is_origin(re.sub("//[^/?#]*@", "//", url))):
+        raise _bad("BNW_OUTBOUND_PROXY", "an address such as http://user:password@proxy.example.com:3128")
     return url
 
 

@@ -14,6 +14,7 @@ BNW_DEFAULT_HOST = "127.0.0.1"
 BNW_DEFAULT_PORT = 8400
 BNW_PUBLIC_URL = environment.public_url()
 BNW_REDIS_URL = environment.redis_url()
+BNW_OUTBOUND_PROXY = environment.outbound_proxy()
 BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 16 if BNW_REDIS_URL else 64)
 BNW_MCP_WAIT_SECONDS = environment.whole_number("BNW_MCP_WAIT_SECONDS", 25)
 BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"

@@ -1,7 +1,7 @@
 """Which destinations may be reached. Nothing here opens a socket or asks DNS."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -23,6 +23,7 @@ class Reach:
 
     allow_private_network: bool = False
     ca_pem: str | None = None
+    client_pem: str | None = field(default=None, repr=False)  # A certificate of ours, with its key.
 
 
 class Kind(Enum):

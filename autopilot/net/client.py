@@ -1,53 +1,62 @@
 """One request, sent at most once, under one deadline.
 
-This speaks h11 directly, because httpx's pool cannot say whether a byte was written, looks at every
-connection for every request, and logs URLs and headers. Errors here name the origin and nothing more of
-the request, and are raised without their cause, which may quote it.
+Errors here name the origin and nothing more of the request, and are raised without their cause, which may
+quote it.
 """
 
-import socket
-import ssl
+import re
+import threading
+import time
 import weakref
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-import h11
-
-from autopilot.errors import BadAnswer, EffectsUnknown, Invalid, NotSent
+from autopilot.errors import Invalid, NotSent
 from autopilot.net.addresses import Origin, Reach, check_origin, split_url
-from autopilot.net.connections import Connection, Pool
-from autopilot.net.dialling import Deadline, Dialler, Resolver, connect, system_dialler, system_resolver
+from autopilot.net.dialling import Deadline, Dialler, Resolver, system_dialler, system_resolver
+from autopilot.net.headers import is_header_name
+from autopilot.net.responses import Response, Stream
+
+if TYPE_CHECKING:
+    from autopilot.net.connections import Connection
 
 Headers = Mapping[str, str] | Iterable[tuple[str, str]]
 
 _DEFAULT_HEADERS = {"User-Agent": "bnw", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _FRAMING_HEADERS = frozenset({"host", "content-length", "transfer-encoding", "connection", "upgrade"})
 _METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH", "QUERY"})
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-
-
-@dataclass(frozen=True)
-class Response:
-    """Header names are in lower case, and repeated ones joined by commas. The body is decompressed."""
-
-    status: int
-    headers: Mapping[str, str] = field(repr=False)
-    body: bytes = field(repr=False)
+_NOT_IN_A_HEADER = re.compile("[\0\n-\r\ud800-\udfff]")
+_MAX_IDLE = 128
 
 
 class GuardedClient:
-    """The connections of one `Reach`. No redirects, retries, cookies or proxies. Thread-safe."""
+    """The connections of one `Reach`. No redirects, retries or cookies. Thread-safe."""
 
     def __init__(
         self, reach: Reach, *, resolver: Resolver = system_resolver, dialler: Dialler = system_dialler
     ) -> None:
-        self._reach = reach
-        self._resolver = resolver
-        self._dialler = dialler
-        self._pool = Pool()
-        weakref.finalize(self, self._pool.close)
+        self._reach, self._resolver, self._dialler = reach, resolver, dialler
+        self._lock = threading.Lock()
+        self._idle: list[Connection] = []  # Oldest first. A call never waits for one: it opens its own.
+        weakref.finalize(self, _close_all, self._idle)
+
+    @contextmanager
+    def stream(
+        self, method: str, url: str, *, timeout: float, headers: Headers = (), body: bytes | None = None
+    ) -> Iterator[Stream]:
+        deadline = Deadline(timeout)
+        try:
+            origin, target = split_url(url)
+            fields = _fields(method, origin, headers, body)
+            connection = self._take(origin) or self._open(origin)
+        except Invalid as refusal:
+            raise NotSent(f"{refusal.message} Nothing was sent.") from None
+        try:
+            yield connection.send(method, target, fields, body or b"", deadline)
+        finally:
+            self._put_back(connection)
 
     def fetch(
         self,
@@ -59,30 +68,40 @@ class GuardedClient:
         body: bytes | None = None,
         max_bytes: int,
     ) -> Response:
-        deadline = Deadline(timeout)
-        try:
-            origin, target = split_url(url)
-            request = _request(method, origin, target, headers, body)
-            connection = self._pool.take(origin) or self._open(origin, deadline)
-        except Invalid as refusal:
-            raise NotSent(f"{refusal.message} Nothing was sent.") from None
-        try:
-            answer = _exchange(connection, origin, request, body, deadline, max_bytes)
-        except BaseException:
-            connection.close()
-            raise
-        if connection.rest(answer.headers.get("keep-alive", "")):
-            self._pool.keep(origin, connection)
-        else:
-            connection.close()
-        return answer
+        with self.stream(method, url, timeout=timeout, headers=headers, body=body) as answer:
+            return answer.read(max_bytes)
 
-    def _open(self, origin: Origin, deadline: Deadline) -> Connection:
+    def _open(self, origin: Origin) -> "Connection":
+        from autopilot.net.connections import Connection  # httpx is slow to import, for a command.
+
         check_origin(origin, self._reach)
-        try:
-            return Connection(connect(origin, self._reach, deadline, self._resolver, self._dialler))
-        except OSError as error:
-            raise NotSent(f"Could not connect to {origin}: {_cause(error)}. Nothing was sent.") from None
+        return Connection(origin, self._reach, self._resolver, self._dialler)
+
+    def _take(self, origin: Origin) -> "Connection | None":
+        with self._lock:
+            for connection in reversed(self._idle):
+                if connection.origin == origin and connection.idle_until > time.monotonic():
+                    self._idle.remove(connection)
+                    return connection
+        return None
+
+    def _put_back(self, connection: "Connection") -> None:
+        if not connection.rest():
+            return connection.close()
+        with self._lock:
+            self._idle.append(connection)
+            while self._idle and (
+                len(self._idle) > _MAX_IDLE or self._idle[0].idle_until <= time.monotonic()
+            ):
+                self._idle.pop(0).close()
+        return None
+
+
+def stream(
+    method: str, url: str, *, reach: Reach, timeout: float, headers: Headers = (), body: bytes | None = None
+) -> AbstractContextManager[Stream]:
+    """Make one attempt. Any status is an answer; otherwise raises NotSent or EffectsUnknown."""
+    return _shared_client(reach).stream(method, url, timeout=timeout, headers=headers, body=body)
 
 
 def fetch(
@@ -95,9 +114,9 @@ def fetch(
     body: bytes | None = None,
     max_bytes: int,
 ) -> Response:
-    """Make one attempt. Any status is an answer; otherwise raises NotSent, EffectsUnknown or BadAnswer."""
-    client = _shared_client(reach)
-    return client.fetch(method, url, timeout=timeout, headers=headers, body=body, max_bytes=max_bytes)
+    """Like `stream`, for an answer that is of use only when whole. Also raises BadAnswer."""
+    with stream(method, url, reach=reach, timeout=timeout, headers=headers, body=body) as answer:
+        return answer.read(max_bytes)
 
 
 @lru_cache(maxsize=64)
@@ -105,92 +124,19 @@ def _shared_client(reach: Reach) -> GuardedClient:
     return GuardedClient(reach)
 
 
-def _request(method: str, origin: Origin, target: str, headers: Headers, body: bytes | None) -> h11.Request:
+def _close_all(connections: list["Connection"]) -> None:
+    for connection in connections:
+        connection.close()
+
+
+def _fields(method: str, origin: Origin, headers: Headers, body: bytes | None) -> list[tuple[bytes, bytes]]:
     given = list(headers.items() if isinstance(headers, Mapping) else headers)
+    if any(not is_header_name(name) or _NOT_IN_A_HEADER.search(value) for name, value in given):
+        raise Invalid(f"A header for {origin} holds a character that HTTP does not allow.")
     names = {name.lower() for name, _ in given}
     fields = [("Host", origin.authority)]
     fields += [(name, value) for name, value in _DEFAULT_HEADERS.items() if name.lower() not in names]
     fields += [(name, value.strip(" \t")) for name, value in given if name.lower() not in _FRAMING_HEADERS]
     if body is not None or method in _METHODS_WITH_BODY:
         fields.append(("Content-Length", str(len(body or b""))))
-    try:
-        encoded = [(name.encode(), value.encode()) for name, value in fields]
-        return h11.Request(method=method, target=target, headers=encoded)
-    except (h11.LocalProtocolError, UnicodeError):
-        raise Invalid(f"A header for {origin} holds a character that HTTP does not allow.") from None
-
-
-def _exchange(
-    connection: Connection,
-    origin: Origin,
-    request: h11.Request,
-    body: bytes | None,
-    deadline: Deadline,
-    max_bytes: int,
-) -> Response:
-    try:
-        connection.send(request, body, deadline)
-        head = connection.receive_head(deadline)
-        headers = _header_fields(head)
-        chunks = _capped(connection.receive_body(deadline), max_bytes)
-        content = _decompress(b"".join(chunks), headers.pop("content-encoding", ""), max_bytes)
-    except (OSError, h11.ProtocolError) as error:
-        if not connection.may_have_sent:
-            raise NotSent(f"Could not call {origin}: {_cause(error)}. Nothing was sent.") from None
-        raise EffectsUnknown(
-            f"No complete answer came from {origin}: {_cause(error)}. The request may have taken effect."
-        ) from None
-    except BadAnswer as error:
-        raise BadAnswer(f"{origin} answered {head.status_code}, but {error.message}.") from None
-    return Response(head.status_code, headers, content)
-
-
-def _header_fields(head: h11.Response) -> dict[str, str]:
-    fields: dict[str, str] = {}
-    for raw_name, raw_value in head.headers.raw_items():
-        name, value = raw_name.decode().lower(), raw_value.decode(errors="replace")
-        fields[name] = f"{fields[name]}, {value}" if name in fields else value
-    return fields
-
-
-def _capped(chunks: Iterable[bytes], max_bytes: int) -> Iterator[bytes]:
-    size = 0
-    for chunk in chunks:
-        size += len(chunk)
-        if size > max_bytes:
-            raise BadAnswer(f"the answer is over the limit of {max_bytes:,} bytes")
-        yield chunk
-
-
-def _decompress(content: bytes, encoding: str, max_bytes: int) -> bytes:
-    # Servers put "identity", "none" or even a charset here. What is truly compressed otherwise is binary.
-    if encoding.lower() not in ("gzip", "x-gzip", "deflate"):
-        return content
-    return b"".join(_capped(_inflate(content, max_bytes + 1), max_bytes))
-
-
-def _inflate(content: bytes, step: int) -> Iterator[bytes]:
-    if not content:
-        return
-    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-    try:
-        yield inflater.decompress(content, step)
-    except zlib.error:
-        raise BadAnswer("its compressed body is damaged") from None
-    if not inflater.eof or inflater.unused_data.strip(b"\0"):
-        raise BadAnswer("its compressed body is not one whole stream")
-
-
-def _cause(error: Exception) -> str:
-    match error:
-        case TimeoutError():
-            return "the time ran out"
-        case socket.gaierror():
-            return "its name does not resolve"
-        case ssl.SSLCertVerificationError():
-            return f"its certificate is not trusted ({error.verify_message})"
-        case ssl.SSLError():
-            return "TLS failed"
-        case OSError(strerror=str(reason)):
-            return reason.lower()
-    return "the connection closed early, or what came was not HTTP"
+    return [(name.encode(), value.encode()) for name, value in fields]

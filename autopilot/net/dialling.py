@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -45,10 +46,9 @@ def system_dialler(address: str, port: int, timeout: float) -> socket.socket:
 
 
 @lru_cache(maxsize=64)
-def tls_context(ca_pem: str | None) -> ssl.SSLContext:
+def tls_context(ca_pem: str | None, client_pem: str | None = None) -> ssl.SSLContext:
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
-    context.set_alpn_protocols(["http/1.1"])
     if ca_pem is not None:
         try:
             context.load_verify_locations(cadata=ca_pem)
@@ -57,35 +57,44 @@ def tls_context(ca_pem: str | None) -> ssl.SSLContext:
         # A home device often has only its own certificate, made with little care for X.509's finer rules.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if client_pem is not None:
+        with tempfile.NamedTemporaryFile("w") as file:  # `ssl` takes a key from a file only.
+            print(client_pem, file=file, flush=True)
+            try:
+                context.load_cert_chain(file.name, password="")
+            except ssl.SSLError:
+                raise Invalid(
+                    "The client certificate and its key must be PEM, belong together, and have no password."
+                ) from None
     return context
 
 
 def connect(
     origin: Origin, reach: Reach, deadline: Deadline, resolver: Resolver, dialler: Dialler
 ) -> socket.socket:
-    addresses = _addresses(origin, deadline, resolver)
+    if origin.literal is not None:
+        addresses: Sequence[Address] = [origin.literal]
+    else:
+        addresses = _LOOPBACK if origin.is_local else _resolved(origin.host, deadline, resolver)
     for address in addresses:
         check_address(origin, address, reach)
-    context = tls_context(reach.ca_pem) if origin.scheme == "https" else None
-    plain = _dial_any(addresses, origin.port, deadline, dialler)
-    if context is None:
-        return plain
-    with plain:  # Wrapping takes the descriptor over, so this closes it only on failure.
-        plain.settimeout(deadline.remaining())
-        return context.wrap_socket(plain, server_hostname=origin.host.removesuffix("."))
+    return _dial_any(addresses, origin.port, deadline, dialler)
 
 
-def _addresses(origin: Origin, deadline: Deadline, resolver: Resolver) -> Sequence[Address]:
-    if origin.literal is not None:
-        return [origin.literal]
-    if origin.is_local:
-        return _LOOPBACK
+def connect_to_proxy(
+    host: str, port: int, deadline: Deadline, resolver: Resolver, dialler: Dialler
+) -> socket.socket:
+    """Its address is the operator's own setting, and is not judged."""
+    return _dial_any(_resolved(host, deadline, resolver), port, deadline, dialler)
+
+
+def _resolved(host: str, deadline: Deadline, resolver: Resolver) -> Sequence[Address]:
     # getaddrinfo has no timeout of its own. A daemon thread can be abandoned, even at exit.
     lookup: Future[Sequence[str]] = Future()
 
     def resolve() -> None:
         try:
-            lookup.set_result(resolver(origin.host))
+            lookup.set_result(resolver(host))
         except Exception as error:
             lookup.set_exception(error)
 

@@ -7,8 +7,12 @@ from autopilot.errors import Invalid
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
+def is_header_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
 def check_header_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
+    if not is_header_name(name):
         raise Invalid("A header's name has letters, digits and hyphens, such as X-API-Key.")
 
 

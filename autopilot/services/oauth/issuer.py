@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from autopilot.errors import BnwError, CallFailed, NotSent
-from autopilot.net import client_for, origin_of, redact
+from autopilot.net import fetch, origin_of, redact
 from autopilot.services.connection import Connection
 from autopilot.services.secrets import secret_value
 from autopilot.text import shorten, visible
@@ -88,7 +88,15 @@ def _post(
     )
     seconds = max(deadline - time.monotonic(), 0.001)
     try:
-        response = client_for(connection.reach).post(url, content=body, headers=headers, timeout=seconds)
+        response = fetch(
+            "POST",
+            url,
+            reach=connection.reach,
+            timeout=seconds,
+            headers=headers,
+            body=body.encode(),
+            max_bytes=1 << 20,
+        )
     except CallFailed as failure:
         cause = (
             failure.message
@@ -97,10 +105,10 @@ def _post(
         )
         raise NotSent(f"No OAuth token could be had, so the API was not called. {cause}") from None
     with suppress(ValueError, RecursionError):
-        if isinstance(answer := json.loads(response.content), dict):
-            return response.status_code, answer
+        if isinstance(answer := json.loads(response.body), dict):
+            return response.status, answer
     is_form = response.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
-    return response.status_code, dict(parse_qsl(response.text)) if is_form else {}
+    return response.status, dict(parse_qsl(response.body.decode(errors="replace"))) if is_form else {}
 
 
 def _issued(issuer: str, status: int, answer: dict[str, Any], method: str, sent: list[str]) -> Issued:

@@ -1,15 +1,18 @@
 import gzip
 import logging
 import socket
+import ssl
 import threading
 import time
 import traceback
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.conf import settings
 
 from autopilot.errors import BadAnswer, EffectsUnknown, NotSent
-from autopilot.net import GuardedClient, Reach, client_for
+from autopilot.net import GuardedClient, Reach
 from tests.autopilot.net.servers import answer, self_signed, serving
 
 PUBLIC = "93.184.216.34"  # Only ever handed to fake diallers.
@@ -197,13 +200,82 @@ def test_200_calls_at_once_each_get_their_own_answer(client):
     assert bodies == [f"/{n}".encode() for n in range(400)]
 
 
-def test_the_httpx_client_is_guarded_keeps_no_cookie_and_logs_no_query(caplog):
+def test_no_cookie_is_kept_and_nothing_secret_is_logged(client, caplog):
     caplog.set_level(logging.DEBUG)
-    with replying(answer(headers="Set-Cookie: session=1\r\n")) as server:
+    with replying(answer(headers="Set-Cookie: session=hunter2\r\n")) as server:
         for _ in range(2):
-            assert client_for(Reach()).post(f"{server.url}/?key=hunter2", content=b"hi").text == "ok"
-        with pytest.raises(NotSent, match="password"):
-            client_for(Reach()).get(server.url.replace("//", "//a:b@"))
-    assert server.requests[1].endswith(b"Content-Length: 2\r\n\r\nhi")
+            get(client, f"{server.url}/?key=hunter2")
     assert b"session" not in server.requests[1]
     assert "hunter2" not in caplog.text
+
+
+TEXT = b"0123456789" * 60_000
+
+
+@pytest.mark.parametrize(
+    ("coding", "data"),
+    [
+        ("gzip", gzip.compress(TEXT[:7]) + gzip.compress(TEXT[7:]) + bytes(3)),
+        ("deflate", zlib.compress(TEXT)),
+        ("deflate", zlib.compress(TEXT, wbits=-15)),
+    ],
+    ids=["members", "zlib", "raw"],
+)
+@pytest.mark.parametrize("step", [1, 100_000])
+def test_content_codings_are_undone_however_they_arrive(client, coding, data, step):
+    pieces = [data[at : at + step] for at in range(0, len(data), step)]
+    head = f"HTTP/1.1 200 X\r\nContent-Encoding: {coding}\r\nTransfer-Encoding: chunked\r\n\r\n".encode()
+    with replying(head + b"".join(b"%x\r\n%b\r\n" % (len(each), each) for each in [*pieces, b""])) as server:
+        assert get(client, server.url, max_bytes=len(TEXT)).body == TEXT
+
+
+def test_a_compressed_body_that_lacks_its_end_is_not_whole(client):
+    data = answer(gzip.compress(b"abc")[:-4], headers="Content-Encoding: gzip\r\n")
+    with replying(data) as server, pytest.raises(BadAnswer, match="damaged"):
+        get(client, server.url)
+
+
+def test_a_server_that_wants_a_client_certificate_gets_it_or_says_so(tmp_path):
+    _, ours = self_signed("me", tmp_path)
+    with_key = (tmp_path / "server.pem").read_text()
+    tls, pem = self_signed("localhost", tmp_path)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_verify_locations(cadata=ours)
+    with serving(tls=tls) as server:
+        url = f"https://localhost:{server.port}"
+        for unfit, cause in [(None, "wants a client certificate"), (ours, "its key")]:
+            with pytest.raises(NotSent, match=cause):
+                get(GuardedClient(Reach(ca_pem=pem, client_pem=unfit)), url)
+        assert get(GuardedClient(Reach(ca_pem=pem, client_pem=with_key)), url).body == b"ok"
+    assert len(server.requests) == 1
+
+
+def test_a_proxy_tunnels_to_a_name_that_it_resolves_itself(tmp_path, monkeypatch):
+    tls, pem = self_signed("api.example.com", tmp_path)
+    tunnelled = []
+
+    def tunnel(stream, request):
+        if b"api.example.com" not in request:
+            return stream.sendall(answer(status=403))
+        stream.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        with tls.wrap_socket(stream, server_side=True) as inside:
+            while data := inside.recv(65536):
+                tunnelled.append(data)
+                inside.sendall(answer())
+        return None
+
+    with serving(tunnel) as proxy, serving() as local:
+        monkeypatch.setattr(settings, "BNW_OUTBOUND_PROXY", f"http://me:pw@proxy.example:{proxy.port}")
+        client = GuardedClient(Reach(ca_pem=pem), resolver={"proxy.example": ["127.0.0.1"]}.__getitem__)
+        assert [get(client, "https://api.example.com/a").body for _ in range(2)] == [b"ok", b"ok"]
+        assert get(client, local.url).body == b"ok"
+        for url, cause in [
+            ("https://other.example.com", "proxy answered 403"),
+            ("https://10.0.0.1", "private"),
+        ]:
+            with pytest.raises(NotSent, match=cause):
+                get(client, url)
+    assert [each.split()[1] for each in proxy.requests] == [b"api.example.com:443", b"other.example.com:443"]
+    assert b"Proxy-Authorization: Basic bWU6cHc=" in proxy.requests[0]
+    assert tunnelled[0].startswith(b"GET /a ")
+    assert b"Proxy" not in tunnelled[0]
