@@ -16,6 +16,7 @@ from autopilot.models import Capability, Identity, Invocation, State, WaitingFor
 from autopilot.peers.outgoing import cancel_there, fetch_result, submit_to
 from autopilot.people.actors import Actor
 from autopilot.people.identities import NODE_ROLES, find_identity
+from autopilot.uploads import with_named_files
 
 DEFAULT_PATIENCE_SECONDS = 90
 
@@ -29,6 +30,7 @@ def call(
     node: str | None = None,
 ) -> Invocation:
     """The one way in for the owner and agents. `node` names the contact or device whose tool it is."""
+    tool_input = with_named_files(requester, tool_input)
     if options.joinable:
         store_deliveries()
     if isinstance(tool, Capability):

@@ -105,7 +105,7 @@ class EffectsUnknown(CallFailed):
 
 
 class BadAnswer(CallFailed):
-    """An answer came, but it cannot be passed on: too large, binary, or a refused credential."""
+    """An answer came, but it cannot be passed on: too large, malformed, or a refused credential."""
 
     code = "bad_answer"
 

@@ -11,6 +11,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from starlette.types import ASGIApp
 
 from autopilot.doors.api.long_polling import LongPolling
+from autopilot.doors.downloads import Downloads
 from autopilot.doors.mcp.gate import McpDoor
 from bnwsite.bodies import ReadBodyFirst
 
@@ -19,4 +20,4 @@ WEB_THREADS = 12
 
 def build_application() -> ASGIApp:
     django = cast(ASGIApp, WSGIMiddleware(cast(Any, WSGIHandler()), workers=WEB_THREADS))
-    return ReadBodyFirst(McpDoor(LongPolling(django)))
+    return ReadBodyFirst(McpDoor(Downloads(LongPolling(django))))

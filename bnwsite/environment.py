@@ -1,8 +1,10 @@
 """Reading the BNW_* environment variables. A value that makes no sense stops the command."""
 
 import importlib.util
+import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -41,6 +43,19 @@ def outbound_proxy() -> str:
     if url and not (url.startswith("http://") and _is_origin(re.sub("//[^/?#]*@", "//", url))):
         raise _bad("BNW_OUTBOUND_PROXY", "an address such as http://user:password@proxy.example.com:3128")
     return url
+
+
+def file_storage() -> str:
+    """A folder, or as JSON an entry of Django's STORAGES."""
+    setting = os.environ.get("BNW_FILE_STORAGE", "").strip()
+    if not setting.startswith("{"):
+        return setting and str(Path(setting).expanduser().absolute())
+    with suppress(ValueError, KeyError, ImportError, AttributeError):
+        if importlib.util.find_spec(json.loads(setting)["BACKEND"].rpartition(".")[0]):
+            return setting
+    raise _bad(
+        "BNW_FILE_STORAGE", 'a folder, or {"BACKEND": …, "OPTIONS": …} for an installed Django storage'
+    )
 
 
 def whole_number(name: str, default: int) -> int:

@@ -15,6 +15,7 @@ BNW_DEFAULT_PORT = 8400
 BNW_PUBLIC_URL = environment.public_url()
 BNW_REDIS_URL = environment.redis_url()
 BNW_OUTBOUND_PROXY = environment.outbound_proxy()
+BNW_FILE_STORAGE = environment.file_storage()
 BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 16 if BNW_REDIS_URL else 64)
 BNW_MCP_WAIT_SECONDS = environment.whole_number("BNW_MCP_WAIT_SECONDS", 25)
 BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"
@@ -139,7 +140,7 @@ USE_I18N = False
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["autopilot.doors.api.rendering.ExactJson"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "autopilot.doors.api.base.handle_exception",
     "UNAUTHENTICATED_USER": None,

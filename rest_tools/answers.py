@@ -1,73 +1,121 @@
-"""The output contract: an API's answer as `{"status", "headers", "body"}`."""
+"""The output contract: an API's answer as `{"status", "headers", "body"}`, with `file`, `cut` and `note`."""
 
-from collections.abc import Collection, Iterable
+import codecs
+import logging
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from email.message import Message
-from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
-from autopilot.errors import BadAnswer, Invalid
-from autopilot.net import Response, redact
-from autopilot.schemas import read_json
+from autopilot.access.backend import Output
+from autopilot.errors import Invalid
+from autopilot.invocations.files import sealed
+from autopilot.net import Stream, redact
+from autopilot.net.charsets import charset_of
+from autopilot.net.headers import media_type_of
+from autopilot.net.redaction import RedactedChunks, without_broken_secret
+from autopilot.schemas import compact_json, read_json
+from rest_tools.wire.media import is_json
 
-MAX_ANSWER_BYTES = 1 << 20
-PASSED_HEADERS = ("content-type", "location", "retry-after", "etag")
+logger = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 1 << 20
 
 _BINARY_FAMILIES = ("image/", "audio/", "video/", "font/")
 _BINARY_TYPES = frozenset(f"application/{name}" for name in ("octet-stream", "pdf", "zip", "gzip"))
 
 
-def output_of(answer: Response, pass_headers: Iterable[str], secrets: Collection[str]) -> dict[str, Any]:
-    """Raises BadAnswer for a 401 or for binary content."""
-    if answer.status == 401:
-        raise BadAnswer(
-            "The API answered 401: it does not accept the provider's credentials.", code="credentials_refused"
+def output_of(
+    answer: Stream, headers: dict[str, str], secrets: Collection[str], max_bytes: int, note: str = ""
+) -> Output:
+    """Whatever the API answered is an output."""
+    body = _Body(answer, secrets, max_bytes)
+    output: dict[str, Any] = {"status": answer.status, "headers": headers, **body.fields}
+    notes = [note, *body.notes]
+    if answer.cut:
+        output["cut"] = True
+        notes.append(f"This is only the start of the answer: {answer.cut}.")
+    if any(notes):
+        output["note"] = " ".join(filter(None, notes))
+    return Output(compact_json(output), file=body.file)
+
+
+class _Body:
+    def __init__(self, answer: Stream, secrets: Collection[str], max_bytes: int) -> None:
+        content_type = answer.headers.get("content-type", "")
+        self._answer, self._secrets = answer, secrets
+        self._type, self._charset = media_type_of(content_type, default=""), charset_of(content_type)
+        self._is_text = is_json(self._type) or self._type.startswith("text/") or self._type.endswith("xml")
+        self.fields: dict[str, Any] = {"body": None}
+        self.notes: list[str] = []
+        self.file: IO[bytes] | None = None
+
+        rest = answer.chunks(max_bytes)
+        start = _start_of(rest)
+        may_stand = len(start) <= MAX_BODY_BYTES and not (start and _is_binary(self._type))
+        if may_stand and (text := self._decoded(start, "strict")) is not None:
+            self.fields["body"] = self._value(text)
+            return
+        self._keep(chain([start], rest))
+        if may_stand and self._is_text:
+            text = self._decoded(b"".join(self._redacted([start])), "replace")
+            if text is not None:
+                self.fields["body"] = self._value(text)
+                self.notes.append(
+                    f"The answer is not valid {self._charset}: `body` has U+FFFD for what did not decode, "
+                    "and the file has the exact bytes."
+                )
+
+    def _decoded(self, data: bytes, errors: str) -> str | None:
+        try:
+            if self._answer.cut:  # Perhaps in the middle of a character.
+                text = codecs.getincrementaldecoder(self._charset)(errors).decode(data)
+            else:
+                text = data.decode(self._charset, errors)
+        except ValueError:
+            return None
+        return None if "\0" in text else text.removeprefix("\ufeff")
+
+    def _value(self, text: str) -> object:
+        if self._answer.cut:
+            text = without_broken_secret(redact(text, self._secrets), self._secrets)
+        if is_json(self._type):
+            with suppress(Invalid):  # Such as a gateway's error page under the API's content type.
+                return redact(read_json(text, what="The answer"), self._secrets)
+        return redact(text, self._secrets)
+
+    def _redacted(self, chunks: Iterable[bytes]) -> RedactedChunks:
+        return RedactedChunks(
+            chunks,
+            self._secrets,
+            charset=self._charset if self._is_text else None,
+            is_cut=lambda: bool(self._answer.cut),
         )
-    passed = {
-        name: answer.headers[name] for name in (*PASSED_HEADERS, *pass_headers) if name in answer.headers
-    }
-    return {
-        "status": answer.status,
-        "headers": dict(zip(passed, redact(list(passed.values()), secrets), strict=True)),
-        "body": redact(_body(answer), secrets),
-    }
+
+    def _keep(self, chunks: Iterable[bytes]) -> None:
+        content = self._redacted(chunks)
+        try:
+            self.file, size, sha256 = sealed(content)
+        except OSError as error:
+            logger.error("an answer's file could not be written: %s", error.strerror)
+            self._answer.cut = "the node could not write it to disk"
+            return
+        media_type = redact(media_type_of(self._type), self._secrets)
+        self.fields["file"] = {"media_type": media_type, "size": size, "sha256": sha256}
+        if content.found:
+            self.notes.append("The file held a credential of the provider, and has [redacted] in its place.")
 
 
-def _body(answer: Response) -> object:
-    media_type, charset = _content_type(answer.headers.get("content-type", ""))
-    is_json = media_type.endswith(("/json", "+json"))
-    text = _text(answer.body, media_type, charset, lenient=is_json or media_type.startswith("text/"))
-    if text is None:
-        raise BadAnswer(f"The API answered {answer.status} with binary content, which is not passed on.")
-    if is_json:
-        with suppress(Invalid):  # Such as a gateway's error page under the API's content type.
-            return read_json(text, what="The answer")
-    return text
-
-
-def _text(body: bytes, media_type: str, charset: str, *, lenient: bool) -> str | None:
-    if body and _is_binary(media_type):
-        return None
-    try:
-        text = body.decode(charset, "replace" if lenient else "strict")
-    except ValueError:
-        return None
-    return None if "\0" in text else text.removeprefix("\ufeff")
+def _start_of(chunks: Iterator[bytes]) -> bytes:
+    start = bytearray()
+    for chunk in chunks:
+        start += chunk
+        if len(start) > MAX_BODY_BYTES:
+            break
+    return bytes(start)
 
 
 def _is_binary(media_type: str) -> bool:
     return media_type in _BINARY_TYPES or (
         media_type.startswith(_BINARY_FAMILIES) and "+xml" not in media_type
     )
-
-
-@lru_cache(maxsize=256)
-def _content_type(header: str) -> tuple[str, str]:
-    parsed = Message()
-    parsed["content-type"] = header
-    charset = parsed.get_content_charset("utf-8")
-    try:
-        "".encode(charset)
-    except (LookupError, ValueError):
-        charset = "utf-8"
-    return header.partition(";")[0].strip().lower(), charset

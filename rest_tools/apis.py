@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from autopilot.access.backend import readiness_of
+from autopilot.access.backend import Output, readiness_of
 from autopilot.access.policies import policy_as_json
 from autopilot.access.selection import Chosen, choose_tools
 from autopilot.errors import Conflict, InputRefused, Invalid, NotReady
@@ -62,7 +62,7 @@ def tool_as_json(capability: Capability) -> dict[str, Any]:
     }
 
 
-def call_directly(capability: Capability, tool_input: object, *, by: Actor) -> dict[str, Any]:
+def call_directly(capability: Capability, tool_input: object, *, by: Actor) -> Output:
     """A real call by the owner, to try a tool. Every safety rule applies, but no policy."""
     by.check_owner()
     _check_kind(capability)

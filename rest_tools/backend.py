@@ -1,17 +1,20 @@
 """The backend of `tool.rest` capabilities."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
 
 from autopilot.access.backend import Output, Preview, Readiness
 from autopilot.errors import NotReady
+from autopilot.invocations.files import DEFAULT_FILE_BYTES
 from autopilot.models import Revision, WaitingFor
-from autopilot.schemas import compact_json
+from autopilot.net.dialling import Deadline
 from autopilot.services.credentials import credentials_for, masked_credentials
 from autopilot.services.oauth import renewal
 from autopilot.services.readiness import endpoint_readiness
-from autopilot.services.sending import addresses_withheld, send_request
-from rest_tools.answers import MAX_ANSWER_BYTES, output_of
+from autopilot.services.sending import addresses_withheld, credentials_refused, send_request
+from rest_tools.answer_headers import declared_headers, passed_headers
+from rest_tools.answers import output_of
+from rest_tools.redirects import Redirects, is_redirect
 from rest_tools.tools import ToolConfig, check_pin, compiled, config_of, missing_consent
 from rest_tools.wire import WireRequest
 
@@ -56,21 +59,27 @@ class RestBackend:
 
     def send(self, prepared: PreparedCall, timeout: float) -> Output:
         with addresses_withheld(prepared.config.endpoint, "the API"):
-            output = call_api(prepared, timeout)
-        return Output(compact_json(output))
+            return call_api(prepared, timeout)
 
 
-def call_api(prepared: PreparedCall, timeout: float) -> dict[str, Any]:
-    endpoint, request = prepared.config.endpoint, prepared.request
-    credentials = credentials_for(endpoint)
-    answer = send_request(
-        endpoint,
+def call_api(prepared: PreparedCall, timeout: float) -> Output:
+    config, request, deadline = prepared.config, prepared.request, Deadline(timeout)
+    connection, credentials = config.connection, credentials_for(config.endpoint)
+    sending = send_request(
+        config.endpoint,
         credentials,
         request.method,
         request.url,
         headers=request.headers,
         body=request.body,
         timeout=timeout,
-        max_bytes=MAX_ANSWER_BYTES,
     )
-    return output_of(answer, endpoint.connection.pass_headers, credentials.secrets)
+    with ExitStack() as open_answers:
+        answer, note = open_answers.enter_context(sending), ""
+        if answer.status == 401:
+            raise credentials_refused(answer, credentials, "The API")
+        if is_redirect(answer):
+            answer, note = Redirects(config, request, credentials, deadline).follow(answer, open_answers)
+        declared, secrets = declared_headers(config.document, config.operation), credentials.secrets
+        headers = passed_headers(answer.headers, connection.pass_headers, declared, secrets)
+        return output_of(answer, headers, secrets, connection.max_answer or DEFAULT_FILE_BYTES, note)

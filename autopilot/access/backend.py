@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 from django.conf import settings
 from django.utils.module_loading import import_string
@@ -41,6 +41,7 @@ class Preview:
 class Output:
     data: bytes = field(repr=False)
     media_type: str = JSON
+    file: IO[bytes] | None = None  # From `invocations.files.sealed`. `data` describes it, as `file`.
 
 
 class Backend(Protocol):

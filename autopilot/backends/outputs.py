@@ -1,22 +1,21 @@
 """Passing on what a server said."""
 
-import json
 from collections.abc import Collection, Mapping
 
 from autopilot.access.backend import Output
 from autopilot.errors import BadAnswer, Invalid
-from autopilot.net import Response, redact
-from autopilot.schemas import compact_json, read_json
-from autopilot.text import shorten
+from autopilot.net import Stream, redact
+from autopilot.schemas import compact_json, json_text, load_exact, read_json
+from autopilot.services.credentials import Credentials
+from autopilot.services.sending import credentials_refused
 
 MAX_ANSWER_BYTES = 8 << 20
-_MAX_QUOTED_LENGTH = 500
 
 
 def parsed(data: bytes | str) -> object:
     """None for what is not JSON."""
     try:
-        return json.loads(data)
+        return load_exact(data)
     except (ValueError, RecursionError):
         return None
 
@@ -24,7 +23,7 @@ def parsed(data: bytes | str) -> object:
 def output_of(fields: Mapping[str, object], secrets: Collection[str]) -> Output:
     try:
         # A server that cuts a string in the middle of an emoji should not cost the caller its whole answer.
-        text = json.dumps(list(fields.values()), ensure_ascii=False).encode(errors="replace")
+        text = json_text(list(fields.values()), ensure_ascii=False).encode(errors="replace")
         values = read_json(text, what="The server's answer")
     except Invalid as error:
         raise BadAnswer(redact(error.message, secrets)) from None
@@ -35,22 +34,11 @@ def output_of(fields: Mapping[str, object], secrets: Collection[str]) -> Output:
     return Output(compact_json(clean))
 
 
-def quoted(text: str, secrets: Collection[str]) -> str:
-    """A server's words, fit for an error. Redacted before the cut, or half a secret would get through."""
-    words = redact(text.encode(errors="replace").decode(), secrets).replace("\0", "").split()
-    return shorten(" ".join(words), _MAX_QUOTED_LENGTH).rstrip(".")
-
-
-def accepted(response: Response) -> Response:
-    """Neither body is passed on: a refusal may quote part of the key, which redaction cannot find."""
-    if response.status in (401, 403):
+def check_accepted(answer: Stream, credentials: Credentials) -> None:
+    if answer.status in (401, 403):
+        raise credentials_refused(answer, credentials)
+    if 300 <= answer.status < 400:
         raise BadAnswer(
-            f"The server answered {response.status}: it does not accept the provider's credentials.",
-            code="credentials_refused",
+            f"The server answered {answer.status}, a redirect, and no message is ever sent twice. "
+            "If it redirects every request, add it by its final address, which may differ by a / at the end."
         )
-    if 300 <= response.status < 400:
-        raise BadAnswer(
-            f"The server answered {response.status}, and redirects are not followed. "
-            "It must be added by its final address, which may differ by a / at the end."
-        )
-    return response

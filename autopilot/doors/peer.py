@@ -18,13 +18,14 @@ from autopilot.invocations.caps import check_input_size
 from autopilot.invocations.decisions import cancel
 from autopilot.models import Identity, Role
 from autopilot.peers import protocol
+from autopilot.peers.files import part_of
 from autopilot.peers.incoming import asked_invocation, receive, status_of
 from autopilot.peers.offers import offers_for
 from autopilot.people.node import identity_from, node_card, node_keys
 from autopilot.store import database_errors
 
 # For each node that we know, and for all strangers together, in each web process.
-REQUESTS_PER_MINUTE = {"offers-request": 120, "invocation": 3000, "fetch": 6000, "cancel": 600}
+REQUESTS_PER_MINUTE = {"offers-request": 120, "invocation": 3000, "fetch": 6000, "cancel": 600, "file": 6000}
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ def _fetch(request: SignedRequest) -> dict[str, Any]:
 
 def _cancel(request: SignedRequest) -> dict[str, Any]:
     return status_of(cancel(asked_invocation(request.sender, request.claims), by=None))
+
+
+def _file(request: SignedRequest) -> dict[str, Any]:
+    return part_of(asked_invocation(request.sender, request.claims), request.claims)
 
 
 def _signed(kind: str, handle: Callable[[SignedRequest], dict[str, Any]]) -> Callable[..., HttpResponse]:
@@ -120,7 +125,13 @@ def _card(_request: HttpRequest) -> HttpResponse:
     return JsonResponse({"id": card.keys.id, "card": card.envelope})
 
 
-_HANDLERS = {"offers-request": _offers, "invocation": _submit, "fetch": _fetch, "cancel": _cancel}
+_HANDLERS = {
+    "offers-request": _offers,
+    "invocation": _submit,
+    "fetch": _fetch,
+    "cancel": _cancel,
+    "file": _file,
+}
 
 urlpatterns = [
     path(protocol.CARD_PATH.lstrip("/"), _card),

@@ -9,6 +9,7 @@ from autopilot.crypto.keys import PublicKeys
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.models import Identity, Invocation, State
 from autopilot.people.node import node_keys
+from autopilot.schemas import load_exact
 
 
 def request_digest(target: str, tool_input: object) -> str:
@@ -36,7 +37,7 @@ def unseal_answer(invocation: Invocation) -> Payload:
 
 def input_of(invocation: Invocation) -> object:
     """None once purged."""
-    return None if invocation.purged else json.loads(unseal_input(invocation).data)
+    return None if invocation.purged else load_exact(unseal_input(invocation).data)
 
 
 def output_of(invocation: Invocation) -> object:
@@ -45,7 +46,7 @@ def output_of(invocation: Invocation) -> object:
         return None
     data = unseal_answer(invocation).data
     if invocation.media_type == JSON:
-        return json.loads(data)
+        return load_exact(data)
     if invocation.media_type == TEXT:
         return data.decode("utf-8-sig", errors="replace")
     return {"media_type": invocation.media_type, "base64": base64.b64encode(data).decode()}

@@ -56,6 +56,8 @@ def sign_request(
         "input": payload.hash,
         "exp": int(invocation.expires_at.timestamp()),
     }
+    if invocation.provider_id:
+        claims["files"] = True  # This node can fetch an answer's file.
     invocation.envelope = envelopes.sign(signer, "invocation", claims)
 
 

@@ -53,6 +53,8 @@ def signed_result(invocation: Invocation, outcome: Outcome) -> dict[str, Any]:
         "media_type": outcome.answer.media_type,
         "by_hand": outcome.by_hand,
     }
+    if outcome.answer.file:
+        claims["file"] = True
     return {
         "state": outcome.state,
         "waiting_for": "",

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from autopilot.errors import Invalid
+from autopilot.invocations.storage import storage, stored_names
 from autopilot.models import Grant, Identity, Invocation, Role
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
@@ -51,4 +52,16 @@ def purge() -> int:
         with write():
             batch = Invocation.objects.filter(id__in=ids[start : start + _BATCH])
             batch.update(purged=True, sealed_input=b"", sealed_answer=b"")
+    _purge_files()
     return len(ids)
+
+
+def _purge_files() -> None:
+    """By what the storage holds, so that it also finds what a crash left between a file and its result."""
+    stored = list(stored_names().items())
+    for start in range(0, len(stored), _BATCH):
+        batch = dict(stored[start : start + _BATCH])
+        unwanted = Invocation.objects.filter(Q(purged=True) | Q(error_code__gt=""), id__in=batch.values())
+        ids = set(unwanted.values_list("id", flat=True))
+        for name in [name for name in batch if batch[name] in ids]:
+            storage().delete(name)

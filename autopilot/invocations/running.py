@@ -5,6 +5,7 @@ state. So the task may be started any number of times, and the call is still mad
 """
 
 import copy
+import json
 import logging
 import threading
 import time
@@ -15,12 +16,14 @@ from typing import Any, Self
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from autopilot.access.backend import Readiness, backend_for, readiness_of
-from autopilot.errors import BadEvidence, CallFailed, InputRefused, NotReady, NotSent, Unavailable
+from autopilot.access.backend import Output, Readiness, backend_for, readiness_of
+from autopilot.crypto.envelopes import peek
+from autopilot.errors import BadAnswer, BadEvidence, CallFailed, InputRefused, NotReady, NotSent, Unavailable
 from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
 from autopilot.invocations.heartbeat import heartbeat
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish, signed_result, store_result
+from autopilot.invocations.storage import store
 from autopilot.models import Capability, Identity, Invocation, Revision, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.queries import compiled, row_of, update
@@ -160,9 +163,7 @@ def _send(claim: Claim) -> Outcome:
         return _unsent("The request expired as it was about to run.")
     try:
         backend = backend_for(claim.capability.revision.kind)
-        return Outcome(
-            State.COMPLETED, backend.send(claim.prepared, min(claim.capability.timeout, time_left))
-        )
+        output = backend.send(claim.prepared, min(claim.capability.timeout, time_left))
     except CallFailed as error:
         return Outcome.error(State.FAILED, error.code, error.message)
     except NotReady:
@@ -171,6 +172,29 @@ def _send(claim: Claim) -> Outcome:
         logger.exception("invocation %s: the backend failed", claim.invocation.id)
         reason = "The node failed during the call, so its effects are unknown. It will not run again."
         return Outcome.error(State.FAILED, "effects_unknown", reason)
+    return _completed(claim.invocation, output)
+
+
+def _completed(invocation: Invocation, output: Output) -> Outcome:
+    if output.file is None:
+        return Outcome(State.COMPLETED, output)
+    with output.file:
+        answer = json.loads(output.data)
+        is_too_old = invocation.requester.is_another_node and "files" not in peek(
+            invocation.envelope, "invocation"
+        )
+        if is_too_old and answer.get("body") is None:
+            return Outcome.error(
+                State.FAILED,
+                BadAnswer.code,
+                f"The call ran, and the API answered {answer.get('status')} with a file. "
+                "Your node is too old to fetch files: upgrade BNW.",
+            )
+        try:
+            store(invocation.id, output.file)
+        except Exception:  # Each storage has errors of its own, and the call has completed all the same.
+            logger.exception("invocation %s: its file could not be stored", invocation.id)
+    return Outcome(State.COMPLETED, output)
 
 
 def _unsent(reason: str) -> Outcome:

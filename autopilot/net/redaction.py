@@ -3,10 +3,12 @@
 import base64
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from html.entities import codepoint2name
-from typing import TypeVar, cast
+from itertools import chain, product
+from typing import AnyStr, TypeVar, cast
 
 from autopilot.net.addresses import split_url
 
@@ -14,6 +16,7 @@ REDACTED = "[redacted]"
 # A shorter secret, such as the placeholder password "x", is also part of ordinary words.
 _SHORTEST_FOUND_INSIDE_WORDS = 6
 _SHORTEST_BASE64 = 8
+_LONGEST_FORM_OF_A_BYTE = 20
 
 Data = TypeVar("Data")
 
@@ -23,15 +26,60 @@ def redact(data: Data, secrets: Iterable[str]) -> Data:
     known = frozenset(secret for secret in secrets if secret)
     if not known:
         return data
-    pattern = _pattern(known)
     if isinstance(data, bytes):
-        text = pattern.sub(REDACTED, data.decode(errors="surrogateescape"))
-        return cast(Data, text.encode(errors="surrogateescape"))
+        return cast(Data, _bytes_pattern(known, "utf-8").sub(REDACTED.encode(), data))
+    pattern = _pattern(known)
     # Most answers echo nothing, and one search is far quicker than a walk. Escapes such as \n blur the
     # edges of words, so a short secret always gets the walk.
     if min(map(len, known)) >= _SHORTEST_FOUND_INSIDE_WORDS and not pattern.search(json.dumps(data)):
         return data
     return cast(Data, _redact_value(data, pattern))
+
+
+class RedactedChunks:
+    """A body without the secrets, wherever its chunks divide them. `charset` is None unless it is text."""
+
+    def __init__(
+        self,
+        chunks: Iterable[bytes],
+        secrets: Iterable[str],
+        *,
+        charset: str | None,
+        is_cut: Callable[[], bool],
+    ) -> None:
+        # Any large binary holds a short secret by chance, and would be ruined.
+        shortest = 1 if charset else _SHORTEST_FOUND_INSIDE_WORDS
+        self._secrets = frozenset(secret for secret in secrets if len(secret) >= shortest)
+        self._chunks, self._charset, self._is_cut = chunks, charset or "utf-8", is_cut
+        self.found = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        if not self._secrets:
+            yield from self._chunks
+            return
+        pattern, held = _bytes_pattern(self._secrets, self._charset), _longest_form(self._secrets)
+        pending, done = bytearray(), 0  # One byte that is done stays, for telling where a word begins.
+        for chunk in chain(self._chunks, [None]):
+            pending += chunk or b""
+            settled = len(pending) if chunk is None else len(pending) - held
+            if chunk is not None and settled < held:
+                continue
+            data, pieces = bytes(pending), []
+            while (match := pattern.search(data, done)) and match.start() < settled:
+                pieces += [data[done : match.start()], REDACTED.encode()]
+                done, self.found = match.end(), True
+            rest = data[done:settled]
+            if chunk is None and self._is_cut():
+                rest = _without_partial_match(rest, pattern, held)
+            yield b"".join([*pieces, rest])
+            del pending[: max(done, settled) - 1]
+            done = 1
+
+
+def without_broken_secret(text: str, secrets: Iterable[str]) -> str:
+    """For a text that was cut, perhaps in the middle of one."""
+    known = frozenset(filter(None, secrets))
+    return _without_partial_match(text, _pattern(known), _longest_form(known)) if known else text
 
 
 def withheld(message: str, roles: Mapping[str, str]) -> str:
@@ -42,6 +90,17 @@ def withheld(message: str, roles: Mapping[str, str]) -> str:
         names = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
         message = re.sub(rf"(?<!\w)(?:{names})(?!\w)", lambda found: words[found[0]], message)
     return message[0].upper() + message[1:]
+
+
+def _without_partial_match(data: AnyStr, pattern: re.Pattern[AnyStr], longest: int) -> AnyStr:
+    import regex  # Slow to import, and seldom needed.
+
+    found = regex.compile(pattern.pattern).search(data, max(len(data) - longest, 0), partial=True)
+    return data[: found.start()] if found else data
+
+
+def _longest_form(secrets: Iterable[str]) -> int:
+    return _LONGEST_FORM_OF_A_BYTE * max(len(each.encode(errors="surrogateescape")) for each in secrets)
 
 
 def _redact_value(value: object, pattern: re.Pattern[str]) -> object:
@@ -60,8 +119,22 @@ def _redact_value(value: object, pattern: re.Pattern[str]) -> object:
 @lru_cache(maxsize=256)
 def _pattern(secrets: frozenset[str]) -> re.Pattern[str]:
     # Longest first, so that a secret which begins with another goes whole.
-    ordered = sorted(secrets, key=len, reverse=True)
+    # Many servers read a header's UTF-8 as Latin-1, and echo that.
+    misread = {secret.encode(errors="surrogateescape").decode("latin-1") for secret in secrets}
+    ordered = sorted(secrets | misread, key=len, reverse=True)
     return re.compile("|".join(form for secret in ordered for form in _forms(secret)))
+
+
+@lru_cache(maxsize=256)
+def _bytes_pattern(secrets: frozenset[str], charset: str) -> re.Pattern[bytes]:
+    forms = [_pattern(secrets).pattern.encode(errors="surrogateescape")]
+    for secret, other in product(
+        secrets, {charset, "latin-1", "utf-16-le", "utf-16-be"} - {"utf-8", "utf-16"}
+    ):
+        with suppress(UnicodeError):
+            if (encoded := secret.encode(other)) != secret.encode():
+                forms.append(re.escape(encoded))
+    return re.compile(b"|".join(forms))
 
 
 def _forms(secret: str) -> Iterator[str]:
@@ -87,8 +160,10 @@ def _character_forms(character: str) -> str:
     forms = [
         _percent_encoded(character),
         "".join(rf"\\{{1,4}}u(?i:{unit})" for unit in units),
-        rf"&#0*{point};|&#(?i:x0*{point:x});",
+        rf"&#0{{0,8}}{point};|&#(?i:x0{{0,8}}{point:x});",
     ]
+    if 0x80 <= point <= 0xFF:
+        forms.append(f"%(?i:{point:02x})")
     if name := "apos" if character == "'" else codepoint2name.get(point):
         forms.append(f"&{name};")
     if character in '"/\\':

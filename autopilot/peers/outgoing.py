@@ -64,7 +64,7 @@ def fetch_result(invocation: Invocation) -> Invocation:
         with suppress(PeerRefused):  # Too late, or it never arrived: the fetch tells which.
             return cancel_there(invocation)
     try:
-        take_status(invocation, _ask_about(invocation, "fetch"))
+        take_status(invocation, ask_about(invocation, "fetch"))
     except PeerRefused as refusal:
         if refusal.code == "unknown_invocation" and invocation.waiting_for == WaitingFor.DELIVERY:
             _deliver_again(invocation)
@@ -76,8 +76,13 @@ def fetch_result(invocation: Invocation) -> Invocation:
 
 
 def cancel_there(invocation: Invocation) -> Invocation:
-    take_status(invocation, _ask_about(invocation, "cancel"))
+    take_status(invocation, ask_about(invocation, "cancel"))
     return reload(invocation)
+
+
+def ask_about(invocation: Invocation, kind: str, **claims: Any) -> dict[str, Any]:
+    signed_at = _signed_at(invocation)
+    return ask(_provider(invocation), kind, invocation=invocation.id, signed_at=signed_at, **claims)
 
 
 def end_here(invocation: Invocation, state: State, error: BnwError) -> None:
@@ -93,10 +98,6 @@ def _provider(invocation: Invocation) -> Identity:
 
 def _signed_at(invocation: Invocation) -> int:
     return int(envelopes.peek(invocation.envelope, "invocation")["iat"])
-
-
-def _ask_about(invocation: Invocation, kind: str) -> dict[str, Any]:
-    return ask(_provider(invocation), kind, invocation=invocation.id, signed_at=_signed_at(invocation))
 
 
 def _deliver(invocation: Invocation) -> dict[str, Any]:

@@ -21,6 +21,7 @@ PATHS = {
     "invocation": "/peer/v1/invocations",
     "fetch": "/peer/v1/result",
     "cancel": "/peer/v1/cancel",
+    "file": "/peer/v1/file",
 }
 # A request counts for this long, and two clocks may differ by as much.
 FRESH_SECONDS = 300

@@ -149,7 +149,9 @@ def _identity(value: Any) -> Hashable:
     if isinstance(value, str):
         return value
     # As bytes, whose hashes are salted: whole numbers can be chosen to collide.
-    return repr(int(value) if isinstance(value, float) and value.is_integer() else value).encode()
+    if isinstance(value, float):  # However it was written.
+        value = int(value) if value.is_integer() else float(value)
+    return repr(value).encode()
 
 
 def _unique_items(validator: Any, unique: Any, instance: Any, schema: Any) -> Errors:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from autopilot.errors import Invalid
+from autopilot.schemas.decimals import exact_float, json_text
 from rwx.openapi.json_text import (
     RepeatedKey,
     explain,
@@ -26,7 +27,7 @@ def read_json(data: bytes | str, *, what: str, nesting: int = MAX_NESTING) -> ob
     try:
         text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
         text = text.removeprefix("\ufeff")
-        value = load_json(text, object_pairs_hook=_object)
+        value = load_json(text, object_pairs_hook=_object, parse_float=exact_float)
         _check(value, [], subject, nesting)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -65,7 +66,7 @@ def check_json(value: object, *, what: str) -> None:
 
 
 def compact_json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
+    return json_text(value, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 def field_name(path: Iterable[str | int]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from autopilot.errors import Invalid
@@ -11,7 +11,7 @@ from autopilot.net.dialling import tls_context
 from autopilot.net.headers import check_header_name, check_header_value
 from autopilot.options import Option, Settings, merged, when_set
 from autopilot.services.auth import KEY_OPTIONS, Auth, Slot, resolve_auth
-from autopilot.services.secrets import check_secret_name
+from autopilot.services.secrets import check_secret_name, secret_value
 
 SERVER = Option("server", "text", "Server", "Where the API is. By default the document's server.", "URL")
 NETWORK_OPTIONS = (
@@ -52,7 +52,17 @@ HEADER_OPTIONS = (
         "headers", "pairs", "Fixed headers", "Such as an API version. Never a key.", flag="header", adds=True
     ),
 )
-CONNECTION_OPTIONS = (*CONSENT_OPTIONS, *KEY_OPTIONS, *HEADER_OPTIONS)
+CERTIFICATE_OPTIONS = (
+    Option(
+        "client_cert_env",
+        "text",
+        "Client certificate",
+        "For a server that asks for one: the name of the secret that holds it, as PEM.",
+        "SECRET",
+    ),
+    Option("client_key_env", "text", "Its private key", "If that is in a secret of its own.", "SECRET"),
+)
+CONNECTION_OPTIONS = (*CONSENT_OPTIONS, *KEY_OPTIONS, *HEADER_OPTIONS, *CERTIFICATE_OPTIONS)
 """What every kind of service takes, beside its address."""
 
 _TRANSPORT_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "trailer"}
@@ -75,7 +85,11 @@ class Connection:
     secret_headers: Mapping[str, str] = field(default_factory=dict)
     secret_queries: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
+    client_cert_env: str = ""
+    client_key_env: str = ""
     # Only for REST
+    follow_redirects: bool = False
+    max_answer: int = 0  # In bytes. Zero for the default.
     pass_headers: Sequence[str] = ()
     fixed: Mapping[str, str] = field(default_factory=dict)
     slashes: Mapping[str, str] = field(default_factory=dict)
@@ -99,8 +113,21 @@ class Connection:
     def reach(self) -> Reach:
         return Reach(self.allow_private_network, self.ca_pem)
 
+    def reach_with_certificate(self) -> Reach:
+        """Raises NotReady if its secret is not set."""
+        return replace(self.reach, client_pem="\n".join(map(secret_value, self.certificate_names)) or None)
+
+    @property
+    def certificate_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, [self.client_cert_env, self.client_key_env])))
+
     @property
     def secret_names(self) -> tuple[str, ...]:
+        return (*self.key_names, *self.certificate_names)
+
+    @property
+    def key_names(self) -> tuple[str, ...]:
+        """The secrets that go into requests."""
         names = [self.auth.secret_env, self.auth.username_env, self.auth.client_secret_env]
         return tuple(dict.fromkeys(filter(None, [*names, *self.secret_slots.values()])))
 
@@ -123,9 +150,9 @@ class Connection:
         self, given: Settings, server: str, declared: Sequence[Auth], more: Sequence[Option] = ()
     ) -> "Connection":
         """The connection to `server`. Consents are for one origin, and are not carried to another."""
-        own = [*CONSENT_OPTIONS, *HEADER_OPTIONS, *more]
+        own = [*CONSENT_OPTIONS, *HEADER_OPTIONS, *CERTIFICATE_OPTIONS, *more]
         gone = [] if self.is_on(server) else list(CONSENT_OPTIONS)
-        gone += HEADER_OPTIONS[:2] if given.get("auth") == "none" else ()
+        gone += (*HEADER_OPTIONS[:2], *CERTIFICATE_OPTIONS) if given.get("auth") == "none" else ()
         settings = merged(vars(self) | {each.name: () for each in gone}, given, own)
         kept_auth = Auth() if self.auth.secret_env in given.get("drop", ()) else self.auth
         connection = Connection(server, auth=resolve_auth(given, kept_auth, declared), **settings)
@@ -162,7 +189,9 @@ def check_header_is_free(name: str) -> None:
 def _check_fields(connection: Connection) -> None:
     if connection.ca_pem is not None:
         tls_context(connection.ca_pem)
-    for secret in connection.secret_slots.values():
+    if connection.client_key_env and not connection.client_cert_env:
+        raise Invalid("--client-key-env needs --client-cert-env, the secret with the certificate.")
+    for secret in (*connection.secret_slots.values(), *connection.certificate_names):
         check_secret_name(secret)
     if not "".join([*connection.secret_queries, *connection.auth.authorize_params]).isprintable():
         raise Invalid("The name of a query parameter cannot hold a control character.")

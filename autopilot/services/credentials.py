@@ -37,7 +37,7 @@ def credentials_for(endpoint: Endpoint) -> Credentials:
     """Raises NotReady if a secret is not set, or nobody has signed in."""
     connection, auth = endpoint.connection, endpoint.connection.auth
     held = _held_by(endpoint.oauth) if endpoint.oauth else None
-    secrets = {name: _sendable(name) for name in connection.secret_names}
+    secrets = {name: _sendable(name) for name in connection.key_names}
     token = held.access if held else secrets.get(auth.secret_env, "")
     if auth.kind == "basic":
         token = base64.b64encode(f"{secrets.get(auth.username_env, auth.username)}:{token}".encode()).decode()

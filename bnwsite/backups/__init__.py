@@ -1,6 +1,7 @@
 """Backing a node up, and restoring it.
 
-A backup is a ZIP file: manifest.json, keys.json, the database, and provider-secrets.env if there is one.
+A backup is a ZIP file: manifest.json, keys.json, the database, provider-secrets.env if there is one,
+and answers' files under files/.
 """
 
 import json
@@ -27,6 +28,7 @@ from autopilot.migrating import check_nothing_runs, is_behind
 from autopilot.people import node
 from autopilot.people.actors import Actor
 from bnwsite.backups.databases import database
+from bnwsite.backups.files import add_files, file_members, move_files_into, store_files_from
 
 VERSION = 1
 _MANIFEST, _DATABASE = "manifest.json", "database"
@@ -56,6 +58,7 @@ def write_backup(out: BinaryIO) -> None:
         for name in (KEYS_FILE, SECRETS_FILE):
             if home_path(name).exists():
                 archive.write(home_path(name), name)
+        add_files(archive)
 
 
 def restore_backup(source: str, *, by: Actor) -> Restored:
@@ -72,6 +75,7 @@ def restore_backup(source: str, *, by: Actor) -> Restored:
         used = _keys_used_so_far()
         replaced = _set_aside()
         database().replace_with(unpacked / _DATABASE)
+        store_files_from(unpacked)
         for name in (KEYS_FILE, SECRETS_FILE):
             if (unpacked / name).exists():
                 write_private(home_path(name), (unpacked / name).read_bytes())
@@ -97,7 +101,7 @@ def _unpack(source: str, folder: Path) -> dict[str, Any]:
             with archive.open(_MANIFEST) as file:
                 manifest = _checked(json.loads(file.read(_MAX_MANIFEST_BYTES)))
             optional = {SECRETS_FILE} & set(archive.namelist())
-            archive.extractall(folder, [_DATABASE, KEYS_FILE, *optional])
+            archive.extractall(folder, [_DATABASE, KEYS_FILE, *optional, *file_members(archive)])
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, NotImplementedError):
         raise Invalid(
             f"{source} is not a backup that `bnw node backup` wrote, or it is damaged.", code="bad_backup"
@@ -141,6 +145,7 @@ def _set_aside() -> Path | None:
         return None
     folder = Path(tempfile.mkdtemp(dir=home_path(), prefix=f"replaced-{timezone.now():%Y%m%d-%H%M%S}-"))
     database().move_into(folder)
+    move_files_into(folder)
     for path in files:
         path.rename(folder / path.name)
     return folder

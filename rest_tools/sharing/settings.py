@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from autopilot.errors import Invalid
+from autopilot.invocations.files import DEFAULT_FILE_BYTES, MAX_FILE_BYTES
 from autopilot.net import origin_of
 from autopilot.options import Option, Settings, when_set
 from autopilot.services.auth import OAUTH_OPTIONS
@@ -53,6 +54,22 @@ _OWN_OPTIONS = (
         "unchecked_body", "flag", "Let callers send a body that the document does not allow", loosens=when_set
     ),
     Option("pass_headers", "texts", "Response headers to pass on too", "", "NAME", "pass-header", adds=True),
+    Option(
+        "follow_redirects",
+        "flag",
+        "Follow redirects",
+        "For reads and 303. Credentials go only to the same operation on the same server.",
+        loosens=when_set,
+    ),
+    Option(
+        "max_answer",
+        "integer",
+        "Largest answer, in bytes",
+        "What comes after that is cut off. By default 100 MiB.",
+        "BYTES",
+        range=(1, MAX_FILE_BYTES),
+        loosens=lambda before, after: (after or DEFAULT_FILE_BYTES) > (before or DEFAULT_FILE_BYTES),
+    ),
 )
 SIDE_EFFECTS = Option("allow_side_effects", "flag", "Let these operations change data", loosens=when_set)
 NEW_ISSUER = Option(

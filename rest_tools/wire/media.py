@@ -1,12 +1,12 @@
 """Media types, and values written in them."""
 
 import base64
-import json
 import re
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any
 
+from autopilot import schemas
 from rest_tools.wire.errors import Unsendable
 
 JSON = "application/json"
@@ -41,7 +41,7 @@ def covers(media_range: str, media_type: str) -> bool:
 
 
 def json_text(value: Any, *, ascii_only: bool = False) -> str:
-    return json.dumps(value, ensure_ascii=ascii_only, separators=(",", ":"))
+    return schemas.json_text(value, ensure_ascii=ascii_only, separators=(",", ":"))
 
 
 def plain_text(value: Any) -> str:
@@ -52,7 +52,8 @@ def plain_text(value: Any) -> str:
         return ""
     if isinstance(value, float):
         # JSON Schema takes 5.0 for an integer, and servers take neither that nor 1e+21.
-        return format(Decimal(repr(value)).normalize(), "f")
+        written = repr(float(value)) if "e" in repr(value).lower() else repr(value)
+        return format(Decimal(written).normalize(Context(prec=len(written))), "f")
     return json_text(value)
 
 

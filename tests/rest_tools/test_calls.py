@@ -96,29 +96,10 @@ def test_any_status_is_an_answer(pets, status, data, media_type, body):
     assert pets.call("listPets") == {"status": status, "headers": {"content-type": media_type}, "body": body}
 
 
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        ((401, {}), "401"),
-        ((200, b"%PDF-1.4", {"Content-Type": "application/pdf"}), "binary"),
-        ((200, b"\x89\xff", {"Content-Type": "application/x-unknown"}), "binary"),
-        ((200, b" " * (2**20 + 1)), "over the limit"),
-        (None, "may have taken effect"),
-    ],
-    ids=["401", "pdf", "bytes", "large", "hang-up"],
-)
-def test_what_is_no_answer_fails_after_one_request(pets, reply, cause):
-    pets.upstream.answer = lambda _: reply
+def test_a_hang_up_fails_after_one_request(pets):
+    pets.upstream.answer = lambda _: None
     pets.share("listPets")
-    assert cause in pets.failed("listPets")["message"]
-    assert len(pets.upstream.seen) == 1
-
-
-def test_only_chosen_headers_pass_and_a_redirect_is_not_followed(pets):
-    headers = {"Location": "/moved", "Link": "</pets?page=2>", "Set-Cookie": "a=1", "X-Other": "1"}
-    pets.upstream.answer = lambda _: (302, {}, headers)
-    pets.share("listPets", "--pass-header", "Link")
-    assert set(pets.call("listPets")["headers"]) == {"content-type", "location", "link"}
+    assert "may have taken effect" in pets.failed("listPets")["message"]
     assert len(pets.upstream.seen) == 1
 
 

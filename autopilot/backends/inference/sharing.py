@@ -7,7 +7,7 @@ from autopilot.access.capabilities import Label, Tool
 from autopilot.backends.addresses import connection_to, url_of
 from autopilot.backends.inference.backend import CHAT_PATH
 from autopilot.backends.inference.model import KIND, Model
-from autopilot.backends.outputs import MAX_ANSWER_BYTES, accepted, parsed, quoted
+from autopilot.backends.outputs import MAX_ANSWER_BYTES, check_accepted, parsed
 from autopilot.errors import CallFailed, Invalid, NotReady
 from autopilot.models.capabilities import LETTERS
 from autopilot.net import is_local
@@ -16,7 +16,7 @@ from autopilot.people.actors import Actor
 from autopilot.services.connection import Connection
 from autopilot.services.credentials import credentials_for
 from autopilot.services.endpoint import Endpoint
-from autopilot.services.sending import send_request
+from autopilot.services.sending import quoted, send_request
 from autopilot.setup.kinds import Offering
 from autopilot.setup.plans import Action
 from autopilot.setup.services import kept_settings, share_tools, shared_under, tool_name
@@ -91,16 +91,12 @@ def _doubts(model: Model) -> list[str]:
     """No more than advice: a server may be down just now, have no list, or answer to any name."""
     try:
         credentials = credentials_for(model.endpoint)
-        answer = send_request(
-            model.endpoint,
-            credentials,
-            "GET",
-            url_of(model.endpoint.connection, "/models"),
-            headers=[("Accept", JSON)],
-            timeout=_LOOK_SECONDS,
-            max_bytes=MAX_ANSWER_BYTES,
-        )
-        accepted(answer)
+        url, accept = url_of(model.endpoint.connection, "/models"), [("Accept", JSON)]
+        with send_request(
+            model.endpoint, credentials, "GET", url, headers=accept, timeout=_LOOK_SECONDS
+        ) as coming:
+            check_accepted(coming, credentials)
+            answer = coming.read(MAX_ANSWER_BYTES)
     except NotReady:
         return []  # Readiness tells of it.
     except CallFailed as failure:

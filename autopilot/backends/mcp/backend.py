@@ -20,6 +20,7 @@ from autopilot.backends.outputs import output_of
 from autopilot.errors import CallFailed, NotSent, Unavailable
 from autopilot.models import Revision, WaitingFor
 from autopilot.net.dialling import Deadline
+from autopilot.schemas import json_text
 from autopilot.services.credentials import Credentials, masked_credentials
 from autopilot.services.readiness import endpoint_readiness
 from autopilot.services.sending import addresses_withheld
@@ -55,7 +56,7 @@ class McpBackend:
 
     def preview(self, prepared: PreparedCall) -> Preview:
         params = {"name": prepared.pin.tool, "arguments": prepared.arguments}
-        body = json.dumps({"method": "tools/call", "params": params}, ensure_ascii=False)
+        body = json_text({"method": "tools/call", "params": params}, ensure_ascii=False)
         endpoint, program = prepared.pin.server.endpoint, prepared.pin.server.program or Program()
         if endpoint:
             masked = masked_credentials(endpoint.connection, by_name)

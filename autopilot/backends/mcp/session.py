@@ -19,11 +19,11 @@ from autopilot.backends.mcp.channel import Channel, Message
 from autopilot.backends.mcp.http import HttpChannel, NoResponse
 from autopilot.backends.mcp.server import McpServer, Program
 from autopilot.backends.mcp.stdio import StdioChannel
-from autopilot.backends.outputs import quoted
 from autopilot.errors import BadAnswer
 from autopilot.net.dialling import Deadline
 from autopilot.schemas import field_name
 from autopilot.services.credentials import Credentials
+from autopilot.services.sending import quoted
 
 MAX_TOOLS = 5000
 _MAX_PAGES = 200
@@ -113,7 +113,7 @@ class Session:
             raise BadAnswer("The tool asked for further input, which a shared tool cannot be given.")
         raw = self._requests.last_result
         structured = (
-            {} if result.structured_content is None else {"structuredContent": result.structured_content}
+            {} if result.structured_content is None else {"structuredContent": raw["structuredContent"]}
         )
         return {"content": raw["content"], **structured, "isError": result.is_error}
 

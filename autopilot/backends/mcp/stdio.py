@@ -16,6 +16,7 @@ from autopilot.backends.outputs import MAX_ANSWER_BYTES, parsed
 from autopilot.errors import BadAnswer, CallFailed, EffectsUnknown, NotSent
 from autopilot.net import redact
 from autopilot.net.dialling import Deadline
+from autopilot.schemas import json_text
 from autopilot.services.credentials import Credentials
 from autopilot.text import size_in_words
 
@@ -84,7 +85,7 @@ class StdioChannel:
     def _queue(self, message: Message) -> None:
         if not self._unsent:
             self._selector.register(self._input, selectors.EVENT_WRITE)
-        self._unsent += json.dumps(message, separators=(",", ":")).encode() + b"\n"
+        self._unsent += json_text(message, separators=(",", ":")).encode() + b"\n"
 
     def _serve(self, received: object) -> None:
         """A server gets nothing from us, such as sampling or roots, but an answer to its ping."""

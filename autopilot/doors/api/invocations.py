@@ -1,15 +1,19 @@
 """A requester's routes: submit, follow and cancel."""
 
+from typing import Any
+
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from autopilot import calls
-from autopilot.access.contract import MAX_INPUT_BYTES
+from autopilot.access.contract import BINARY, MAX_INPUT_BYTES
 from autopilot.doors.api import shapes
 from autopilot.doors.api.base import CallerView, StrictSerializer
 from autopilot.doors.api.long_polling import answer_when_finished, deliver
+from autopilot.doors.downloads import file_response
 from autopilot.invocations.presenting import (
     advised_as_json,
     invocation_as_json,
@@ -96,6 +100,16 @@ class Cancel(CallerView):
     def post(self, request: Request, id: str) -> Response:
         """Withdraw a request that has not begun to run."""
         return Response(invocation_as_json(calls.cancel(find_invocation(id, self.caller), by=self.actor)))
+
+
+class File(CallerView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)  # Whatever the Accept asks for.
+
+    @extend_schema(operation_id="getFile", responses={(200, BINARY): bytes, (206, BINARY): bytes})
+    def get(self, request: Request, id: str) -> HttpResponseBase:
+        """The bytes of an answer whose output has a `file`. One `Range` may be asked for."""
+        return file_response(request, find_invocation(id, self.caller))
 
 
 class Receipt(CallerView):

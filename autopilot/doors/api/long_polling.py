@@ -5,7 +5,6 @@ middleware then keeps that answer back, waits on the event loop, and sends a fre
 """
 
 import asyncio
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from autopilot.invocations.delivery import note_delivery, store_deliveries
 from autopilot.invocations.waiting import wait_for_result
 from autopilot.models import Invocation
 from autopilot.runtime.threads import in_thread
+from autopilot.schemas import json_text
 
 Present = Callable[[Invocation], dict[str, Any]]
 _NOTE = "bnw.poll"
@@ -88,7 +88,7 @@ class LongPolling:
 
 async def _final_answer(poll: _Poll) -> bytes:
     def present(invocation: Invocation) -> bytes:
-        answer = json.dumps(poll.present(invocation)).encode()
+        answer = json_text(poll.present(invocation)).encode()
         _count_as_delivered(invocation, poll.reader)
         return answer
 
@@ -96,7 +96,7 @@ async def _final_answer(poll: _Poll) -> bytes:
     with suppress(Unavailable):
         invocation = await wait_for_result(poll.invocation, poll.seconds)
         return await in_thread(lambda: present(invocation))
-    return json.dumps(poll.meanwhile).encode()
+    return json_text(poll.meanwhile).encode()
 
 
 async def _until_disconnect(receive: Receive) -> None:

@@ -10,6 +10,7 @@ urlpatterns = [
     path("invocations", invocations.Invocations.as_view()),
     path("invocations/<str:id>", invocations.OneInvocation.as_view()),
     path("invocations/<str:id>/cancel", invocations.Cancel.as_view()),
+    path("invocations/<str:id>/file", invocations.File.as_view()),
     path("invocations/<str:id>/receipt", invocations.Receipt.as_view()),
     path("invocations/<str:id>/run", decisions.Run.as_view()),
     path("invocations/<str:id>/decline", decisions.Decline.as_view()),

@@ -4,6 +4,7 @@ from typing import Any
 
 from autopilot.doors.cli.output import Printout, pretty
 from autopilot.invocations.decisions import what_it_needs
+from autopilot.invocations.files import has_file
 from autopilot.invocations.presenting import advised_as_json
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.schemas import compact_json
@@ -20,6 +21,8 @@ def invocation_answer(invocation: Invocation, *, fails_with_it: bool = False) ->
         lines.append(_outcome(data))
         is_completed = invocation.state == State.COMPLETED
         hint = f"Its evidence: bnw invoke receipt {short_id}" if is_completed else data["advice"] or ""
+        if has_file(invocation):
+            hint = f"Save its file: bnw invoke show {short_id} -o FILE"
     elif invocation.is_pending:
         lines.append(what_it_needs(invocation))
         if invocation.waiting_for == WaitingFor.PROVIDER and not invocation.provider_id:

@@ -19,6 +19,7 @@ from autopilot.doors.cli import (
     table,
 )
 from autopilot.doors.cli.arguments import INVOCATION, LIMIT, WAIT
+from autopilot.doors.cli.files import SAVE_FILE, save_file
 from autopilot.doors.cli.invocation_text import invocation_answer
 from autopilot.doors.cli.provider.queue import RUN_ARGUMENTS, run_now
 from autopilot.errors import BadEvidence, CallFailed, Invalid
@@ -31,6 +32,7 @@ from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.requests import CallOptions
 from autopilot.models import Invocation, Role, State
 from autopilot.models.ids import is_id
+from autopilot.peers.files import file_of
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.identities import find_identity, identities
 from autopilot.people.node import owner
@@ -74,13 +76,17 @@ class Command(CommandGroup):
         return invocation_answer(_follow(invocation, options.wait), fails_with_it=not options.json)
 
     @action(
-        INVOCATION, argument("--wait", type=seconds, metavar="SECONDS", help="wait this long for the result")
+        INVOCATION,
+        argument("--wait", type=seconds, metavar="SECONDS", help="wait this long for the result"),
+        SAVE_FILE,
     )
     def show(self, options: Namespace) -> Printout:
         """Show where an invocation stands, and its result."""
         invocation = find_invocation(options.invocation)
         if options.wait or invocation.provider_id:
             invocation = _follow(invocation, options.wait or 0)
+        if options.out:
+            save_file(options.out, file_of(invocation))
         return invocation_answer(invocation)
 
     @action(LIMIT, argument("--state", choices=State.values), name="list")

@@ -1,10 +1,10 @@
 """What a command prints."""
 
-import json
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from autopilot.schemas import json_text
 from autopilot.text import visible
 
 
@@ -18,7 +18,7 @@ class Printout:
 
 def show(answer: Printout, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(answer.data), flush=True)
+        print(json_text(answer.data), flush=True)
         return
     # Documents, callers and APIs wrote some of this text, and must not steer the terminal.
     print(visible(answer.text, keep="\n\t"), flush=True)
@@ -38,4 +38,4 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def pretty(value: object, *, escape: bool = False) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=escape)
+    return json_text(value, indent=2, ensure_ascii=escape)

@@ -1,12 +1,13 @@
 """An invocation's page, and the owner's three answers to it."""
 
 import json
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
@@ -19,8 +20,10 @@ from autopilot.doors.console import payloads
 from autopilot.doors.console.forms import Cards, Form, code_field, file_field, typed_text
 from autopilot.doors.console.health import trouble_with
 from autopilot.doors.console.pages import download, flashing_errors, is_current, no_news, page, version_of
-from autopilot.errors import BnwError, Conflict, Invalid, NotFound
+from autopilot.doors.downloads import file_response
+from autopilot.errors import BadEvidence, BnwError, Conflict, Invalid, NotFound
 from autopilot.invocations import decisions
+from autopilot.invocations.files import described_file, has_file
 from autopilot.invocations.payloads import error_of, unseal_answer, unseal_input
 from autopilot.invocations.presenting import advice_on
 from autopilot.invocations.reading import find_invocation, queue, with_repeats
@@ -137,8 +140,10 @@ def respond(request: HttpRequest, id: str) -> HttpResponse:
 
 
 @require_safe
-def part(request: HttpRequest, id: str, name: str) -> HttpResponse:
+def part(request: HttpRequest, id: str, name: str) -> HttpResponseBase:
     invocation = find_invocation(id)
+    if name == "file":
+        return file_response(request, invocation, BINARY)
     stem = f"{name}-{invocation.id[:8]}"
     if name == "receipt":
         receipt = receipt_of(invocation, with_payloads=request.GET.get("payloads") != "no")
@@ -170,6 +175,8 @@ def _outcome(invocation: Invocation) -> dict[str, Any]:
         "advice": advice_on(invocation),
         "by_hand": envelopes.peek(invocation.result, "result").get("by_hand"),
     }
+    with suppress(BadEvidence):  # Another node may describe it wrongly.
+        outcome["file"] = described_file(invocation) if has_file(invocation) else None
     try:
         outcome["chain"] = verify_receipt(receipt_of(invocation, with_payloads=False))
     except BnwError as error:

@@ -1,7 +1,6 @@
 """An invocation's input, request and output, as text for a page."""
 
 import io
-import json
 from dataclasses import dataclass
 
 from autopilot.access.backend import JSON
@@ -10,6 +9,7 @@ from autopilot.doors.console.markup import has_hidden
 from autopilot.invocations.payloads import input_of, output_of
 from autopilot.invocations.presenting import request_preview
 from autopilot.models import Invocation, State
+from autopilot.schemas.decimals import json_pieces
 
 MOST_SHOWN = 100_000  # Characters.
 
@@ -30,7 +30,7 @@ def excerpt(text: str, length: int = MOST_SHOWN) -> Excerpt:
 def indented(value: object) -> str:
     """Stops soon after the most that a page shows: indenting can make deep JSON a hundred times larger."""
     text = io.StringIO()
-    for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(value):
+    for piece in json_pieces(value, indent=2, ensure_ascii=False):
         text.write(piece)
         if text.tell() > MOST_SHOWN:
             break

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from autopilot.doors.mcp.aliases import Aliases
+from autopilot.doors.mcp.files import file_as_body, file_note, image_blocks
 from autopilot.doors.mcp.selection import Selection
 from autopilot.errors import BnwError, Invalid, TooLarge
+from autopilot.invocations.files import has_file
 from autopilot.invocations.payloads import error_of, output_of
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.schemas import check_json, compact_json
@@ -39,14 +41,22 @@ def answer_about(
     if invocation.provider_id:
         content["node"] = invocation.provider_id
     notes = [_joined(invocation)] if joined else []
-    failed, whole = False, True
+    failed, whole, images = False, True, []
     if content["state"] == State.COMPLETED and invocation.purged:
         notes.append("Its output has since been purged.")
     elif content["state"] == State.COMPLETED:
         output = output_of(invocation)
         failed = _reports_failure(output)
+        notes += _own_note(output)
+        size = len(invocation.sealed_answer)
         try:
-            content["output"] = _part_of(output, selection, len(invocation.sealed_answer))
+            if isinstance(output, dict) and output.get("body") is None and has_file(invocation):
+                if selection is None:
+                    notes.append(file_note(invocation))
+                    images = image_blocks(invocation)
+                elif selection.may_read("body"):
+                    output["body"], size = file_as_body(invocation, output)
+            content["output"] = _part_of(output, selection, size)
         except BnwError as error:
             content["outline"], whole = _outline(output, depth=3), False
             notes.append(f"The call ran. {error.message} Use get_result with this id and a `select`.")
@@ -61,6 +71,7 @@ def answer_about(
     if notes:
         content["note"] = " ".join(notes)
     result = structured(content, is_error=failed)
+    result["content"] += images
     if invocation.result:
         result["_meta"] = {RESULT_KEY: invocation.result}
     return Presented(result, whole)
@@ -68,7 +79,7 @@ def answer_about(
 
 def _part_of(output: object, selection: Selection | None, whole_size: int) -> object:
     if selection:
-        output = selection.of(output)
+        output = selection.of(output, whole_size)
         try:
             check_json(output, what="What `select` gives")
         except Invalid as error:
@@ -86,6 +97,14 @@ def _reports_failure(output: object) -> bool:
         case {"isError": True}:
             return True
     return False
+
+
+def _own_note(output: object) -> list[str]:
+    """Repeated where an agent looks for it, and where `select` cannot hide it."""
+    match output:
+        case {"status": int(), "headers": dict(), "note": str(note)}:
+            return [shorten(note, 500)]
+    return []
 
 
 def _outline(value: object, depth: int) -> object:

@@ -4,7 +4,6 @@ Messages pass as they are, so it serves every revision of MCP that the node does
 """
 
 import base64
-import json
 import threading
 import time
 from collections.abc import Iterable
@@ -13,6 +12,7 @@ from typing import IO, Any
 
 from autopilot.errors import BadAnswer, BnwError
 from autopilot.net import GuardedClient, Reach, Response
+from autopilot.schemas import json_text, load_exact
 
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _TIMEOUT_SECONDS = 10_060  # The node bounds each wait. This outlasts the longest that it can be set to.
@@ -51,14 +51,14 @@ class Bridge:
         try:
             if answer := self._answer_to(line):
                 with self._writing, suppress(BrokenPipeError):
-                    self._output.write(json.dumps(answer, separators=(",", ":")).encode() + b"\n")
+                    self._output.write(json_text(answer, separators=(",", ":")).encode() + b"\n")
                     self._output.flush()
         finally:
             self._room.release()
 
     def _answer_to(self, line: bytes) -> Message | None:
         try:
-            message = json.loads(line)
+            message = load_exact(line)
         except (ValueError, RecursionError):
             return _error(None, _PARSE_ERROR, "Each line must be one JSON-RPC message, in UTF-8.")
         if not isinstance(message, dict):
@@ -78,7 +78,7 @@ class Bridge:
             "Accept": "application/json, text/event-stream",
             **{name: _header_value(value) for name, value in self._routing(message).items()},
         }
-        body = json.dumps(message, separators=(",", ":")).encode()
+        body = json_text(message, separators=(",", ":")).encode()
         return self._client.fetch(
             "POST",
             self._url,
@@ -99,7 +99,7 @@ class Bridge:
 
     def _reply_in(self, answer: Response, request: Message) -> Message:
         with suppress(ValueError):
-            match json.loads(answer.body):
+            match load_exact(answer.body):
                 case {"jsonrpc": "2.0"} as reply:
                     if request["method"] == "initialize":
                         self._version = reply.get("result", {}).get("protocolVersion")

@@ -20,6 +20,7 @@ from autopilot.doors.mcp.finding import find_tool
 from autopilot.doors.mcp.selection import Selection
 from autopilot.doors.mcp.tools import AgentTool, Remote
 from autopilot.errors import Forbidden, Unavailable
+from autopilot.invocations.files import has_file
 from autopilot.invocations.reading import find_invocation
 from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.waiting import wait_for_result
@@ -104,7 +105,7 @@ async def _outcome(
         invocation = copy(invocation)  # The thread that runs it may finish it while we read it.
     present = partial(answer_about, invocation, selection=wanted.selection, aliases=aliases, joined=joined)
     is_quick = wanted.selection is None and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
-    answer = present() if is_quick else await asyncio.to_thread(present)
+    answer = present() if is_quick and not has_file(invocation) else await asyncio.to_thread(present)
     if answer.gives_outcome and invocation.joinable:
         exchange.result = invocation
     return answer.result

@@ -16,6 +16,7 @@ from autopilot.text import shorten
 
 MAX_STEPS = 1_000_000
 _CHARACTERS_PER_STEP = 16
+_BYTES_PER_FURTHER_STEP = 4
 _BUILDERS = frozenset({"multi_select_list", "multi_select_dict", "literal", "function_expression"})
 
 
@@ -26,9 +27,14 @@ class Selection:
         except (ValueError, RecursionError) as error:
             raise _refusal(f"is not a JMESPath expression: {_cause(error)}") from None
 
-    def of(self, value: object) -> object:
+    def may_read(self, member: str) -> bool:
+        """False only if it plainly starts from other members, as `file.size` and `[status, headers]` do."""
+        return _may_read(self._tree, member)
+
+    def of(self, value: object, size: int = 0) -> object:
+        """A value of more bytes is allowed more work."""
         try:
-            return _Interpreter().visit(self._tree, value)
+            return _Interpreter(MAX_STEPS + size // _BYTES_PER_FURTHER_STEP).visit(self._tree, value)
         except JMESPathTypeError as error:  # Its own message holds the whole value.
             wanted = " or ".join(error.expected_types)
             raise _refusal(f"gives {error.function_name}() {error.actual_type}, not {wanted}") from None
@@ -37,8 +43,8 @@ class Selection:
 
 
 class _Budget:
-    def __init__(self) -> None:
-        self._left = MAX_STEPS
+    def __init__(self, steps: int) -> None:
+        self._left = steps
 
     def spend(self, steps: int) -> None:
         self._left -= steps
@@ -67,8 +73,8 @@ class _Functions(Functions):
 
 
 class _Interpreter(TreeInterpreter):
-    def __init__(self) -> None:
-        self._budget = _Budget()
+    def __init__(self, steps: int) -> None:
+        self._budget = _Budget(steps)
         super().__init__(Options(custom_functions=_Functions(self._budget)))
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
@@ -77,6 +83,17 @@ class _Interpreter(TreeInterpreter):
         if node["type"] in _BUILDERS:
             self._budget.spend_size_of(result)
         return result
+
+
+def _may_read(node: Any, member: str) -> bool:
+    match node["type"]:
+        case "field":
+            return bool(node["value"] == member)
+        case "subexpression" | "key_val_pair":
+            return _may_read(node["children"][0], member)
+        case "multi_select_list" | "multi_select_dict":
+            return any(_may_read(child, member) for child in node["children"])
+    return True
 
 
 def _cause(error: Exception) -> str:

@@ -4,7 +4,6 @@ For the revisions that have sessions, the SDK sets one up and takes it down for 
 costs a sixth of a call's time. Whatever is in the least unusual is left to it.
 """
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from starlette.responses import Response
 
 from autopilot.doors.mcp import handlers
 from autopilot.doors.mcp.exchange import Exchange
+from autopilot.schemas import json_text, load_exact
 
 _REVISIONS = (None, "2025-03-26", "2025-06-18", "2025-11-25")
 
@@ -27,7 +27,7 @@ class PlainCall:
     async def answer(self, exchange: Exchange) -> Response:
         exchange.request_id = self.id
         result = await handlers.call_tool(exchange, self.name, self.arguments)
-        body = json.dumps({"jsonrpc": "2.0", "id": self.id, "result": result}, separators=(",", ":"))
+        body = json_text({"jsonrpc": "2.0", "id": self.id, "result": result}, separators=(",", ":"))
         return Response(body, media_type="application/json")
 
 
@@ -41,7 +41,7 @@ def plain_call(request: Request, body: bytes) -> PlainCall | None:
     ):
         return None
     with suppress(ValueError, RecursionError):
-        match json.loads(body.decode()):
+        match load_exact(body.decode()):
             case {
                 "jsonrpc": "2.0",
                 "id": int(request_id) | str(request_id),

@@ -91,7 +91,7 @@ def _post(
         response = fetch(
             "POST",
             url,
-            reach=connection.reach,
+            reach=connection.reach_with_certificate(),
             timeout=seconds,
             headers=headers,
             body=body.encode(),

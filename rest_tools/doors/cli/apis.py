@@ -1,13 +1,17 @@
 """`bnw rest list`, `call` and `remove`."""
 
 from argparse import Namespace
+from contextlib import nullcontext
 from typing import Any
 
 from autopilot.access.capabilities import find_capability
 from autopilot.doors.cli import Printout, action, argument, pretty, read_input, table
+from autopilot.doors.cli.files import SAVE_FILE, save_file
 from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, removed_printout
 from autopilot.errors import NotFound
+from autopilot.invocations.files import unstored_file
 from autopilot.people.actors import COMMAND_LINE
+from autopilot.schemas import load_exact
 from autopilot.setup.services import remove_tools
 from rest_tools.apis import call_directly, choose_rest_tools, overview, remove_document
 from rest_tools.documents.store import find_document, looks_like_hash
@@ -33,11 +37,17 @@ class ApiActions:
     @action(
         argument("capability", metavar="TOOL", help="its name, id or a unique prefix of its id"),
         argument("file", nargs="?", metavar="FILE", help="the input as JSON, or - for standard input"),
+        SAVE_FILE,
     )
     def call(self, options: Namespace) -> Printout:
         """Try a tool: a real call to the API, with no invocation and no approval."""
         output = call_directly(find_capability(options.capability), read_input(options.file), by=COMMAND_LINE)
-        return Printout(output, pretty(output))
+        answer = load_exact(output.data)
+        with output.file or nullcontext():
+            if options.out:
+                save_file(options.out, unstored_file(output))
+        hint = "To keep its file, call it with -o FILE." if output.file and not options.out else ""
+        return Printout(answer, pretty(answer), hint)
 
     @action(argument("target", metavar="API|TOOL|HASH"), *PLAN_ARGUMENTS)
     def remove(self, options: Namespace) -> Printout:

@@ -14,11 +14,11 @@ REMOTE = "--allow-remote-execution"
 def asked(monkeypatch):
     urls = []
 
-    def fetch(method, url, **_):
+    def stream(method, url, **_):
         urls.append(url)
         raise NotSent("There is no network.")
 
-    monkeypatch.setattr(sending, "fetch", fetch)
+    monkeypatch.setattr(sending, "stream", stream)
     return urls
 
 

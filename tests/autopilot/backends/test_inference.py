@@ -50,6 +50,22 @@ def test_a_chat(node, upstream, added):
     }
 
 
+def test_content_in_parts_and_a_refusal_are_read(node, upstream, added):
+    parts = [
+        {"type": "thinking", "text": "Hm."},
+        {"type": "text", "text": "Hel"},
+        {"type": "text", "text": "lo"},
+    ]
+    for said, content, refusal in [
+        ({"content": parts}, "Hello", None),
+        ({"content": None, "refusal": "No."}, "No.", "No."),
+        ({"content": [{"type": "refusal", "refusal": "No."}]}, "No.", "No."),
+    ]:
+        upstream.answer = lambda _, said=said: (200, {"choices": [{"message": said}]})
+        output = call(node, "llm_chat", HELLO)["output"]
+        assert (output["content"], output.get("refusal")) == (content, refusal)
+
+
 def test_a_caller_can_lower_the_cap(node, upstream, added):
     call(node, "llm_chat", {**HELLO, "max_tokens": 5.0})
     assert b'"max_tokens": 5,' in upstream.seen[0].body

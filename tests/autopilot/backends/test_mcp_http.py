@@ -141,3 +141,25 @@ def test_a_failure_before_the_call_claims_no_effects(node, scripted):
     assert error["code"] == "not_sent"
     assert "taken effect" not in error["message"]
     assert "tools/call" not in scripted.methods
+
+
+def test_a_result_counts_though_its_stream_stays_open(node, scripted):
+    node.bnw("provider", "policy", "shop_one", "--timeout", 5)
+    result = b'data: {"id": 3, "result": {"content": [], "structuredContent": {"sum": 1.10}}}\n\n'
+    unending = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}  # No last chunk comes.
+    scripted.instead["tools/call"] = (200, b"%x\r\n%b\r\n" % (len(result), result), unending)
+    pool.close()
+    assert '"sum": 1.10' in node.run("invoke", "call", "shop_one").out
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((405, b""), "HTTP+SSE"),
+        ((401, b"", {"WWW-Authenticate": 'Bearer resource_metadata="/about"'}), "OAuth"),
+        ((308, b"", {"Location": "/mcp/"}), "redirect"),
+    ],
+)
+def test_a_server_that_cannot_be_used_is_told_apart(node, upstream, answer, cause):
+    upstream.answer = lambda _: answer
+    assert cause in node.refused(*ADD, "--url", upstream.url)["message"]
