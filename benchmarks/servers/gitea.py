@@ -160,6 +160,13 @@ def job_attach_a_picture_to_an_issue(rig):
     assert rig.direct.get(rig.actual(f"{AT}/issues/1/assets")[0]["browser_download_url"]).content == PNG
 
 
+def job_attach_a_downloaded_file_by_its_name(rig):
+    earlier = rig.answer("repoGetRawFile", **REPO, filepath="large.bin")["id"]
+    file = {"filename": "copy.zip", "base64": f"bnw-file:{earlier}"}
+    attached = rig.body("issueCreateIssueAttachment", **REPO, index=3, body={"attachment": file})
+    assert rig.direct.get(attached["browser_download_url"]).content == stored(rig, "large.bin")
+
+
 def job_close_an_issue_and_filter_by_state(rig):
     rig.body("issueEditIssue", **REPO, index=2, body={"state": "closed"})
     assert rig.actual(f"{AT}/issues/2")["state"] == "closed"
@@ -203,6 +210,14 @@ def job_delete_a_file(rig):
     sha = rig.actual(f"{AT}/contents/old.txt")["sha"]
     rig.body("repoDeleteFile", **REPO, filepath="old.txt", body={"sha": sha})
     assert rig.is_gone(f"{AT}/raw/old.txt")
+
+
+def job_follow_a_private_repository_to_its_new_name(rig):
+    rig.body("createCurrentUserRepo", body={"name": "shed", "private": True})
+    rig.body("repoEdit", owner="ann", repo="shed", body={"name": "barn"})
+    assert "nothing was fetched" in rig.answer("repoGet", owner="ann", repo="shed")["note"]
+    rig.share_again("repoGet", "--follow-redirects")
+    assert rig.body("repoGet", owner="ann", repo="shed")["name"] == "barn"
 
 
 def job_delete_the_repository(rig):
