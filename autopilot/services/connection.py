@@ -89,7 +89,7 @@ class Connection:
     client_key_env: str = ""
     # Only for REST
     follow_redirects: bool = False
-    max_answer: int = 0  # In bytes. Zero for the default.
+    max_answer: int | None = None  # In bytes.
     pass_headers: Sequence[str] = ()
     fixed: Mapping[str, str] = field(default_factory=dict)
     slashes: Mapping[str, str] = field(default_factory=dict)
