@@ -1,17 +1,21 @@
 """Connected APIs: listing them, trying a tool, and forgetting a document."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from django.db.models import Q
 
-from autopilot.access.backend import Output, readiness_of
+from autopilot.access.backend import readiness_of
 from autopilot.access.policies import policy_as_json
 from autopilot.access.selection import Chosen, choose_tools
 from autopilot.errors import Conflict, InputRefused, Invalid, NotReady
+from autopilot.invocations.files import AnswerFile, unstored_file
 from autopilot.models import Capability, Service
 from autopilot.people import audit
 from autopilot.people.actors import Actor
+from autopilot.schemas import load_exact
 from autopilot.services.oauth.renewal import renew
 from autopilot.store import write
 from rest_tools.backend import RestBackend, call_api
@@ -62,8 +66,13 @@ def tool_as_json(capability: Capability) -> dict[str, Any]:
     }
 
 
-def call_directly(capability: Capability, tool_input: object, *, by: Actor) -> Output:
-    """A real call by the owner, to try a tool. Every safety rule applies, but no policy."""
+def call_directly(
+    capability: Capability, tool_input: object, *, by: Actor, save: Callable[[AnswerFile], None] | None = None
+) -> dict[str, Any]:
+    """A real call by the owner, to try a tool. Every safety rule applies, but no policy.
+
+    An answer's file is not stored, only handed to `save`.
+    """
     by.check_owner()
     _check_kind(capability)
     revision = capability.revision
@@ -78,7 +87,11 @@ def call_directly(capability: Capability, tool_input: object, *, by: Actor) -> O
         renew(prepared.config.endpoint)
     with write():
         audit.record(by, "call", capability)
-    return call_api(prepared, capability.timeout)
+    output = call_api(prepared, capability.timeout)
+    with output.file or nullcontext():
+        if save and output.file:
+            save(unstored_file(output.data, output.file))
+    return dict(load_exact(output.data))
 
 
 def remove_document(stored: StoredDocument, *, by: Actor) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
-from autopilot.access.backend import Output
 from autopilot.access.contract import BINARY
 from autopilot.crypto import envelopes
 from autopilot.crypto.sealed_files import seal_file, unseal_file
@@ -58,17 +57,15 @@ def described_file(invocation: Invocation) -> AnswerFile:
         data = unseal_answer(invocation).data
         return AnswerFile(BINARY, len(data), lambda start, stop: iter([data[start:stop]]))
     if not has_file(invocation):
-        if invocation.state == State.COMPLETED:
-            raise _no_file()
-        raise NotFound(f"This call has no file: it is {invocation.state}.", code="no_file")
+        is_completed = invocation.state == State.COMPLETED
+        why = "its whole answer is in its output" if is_completed else f"it is {invocation.state}"
+        raise NotFound(f"This call has no file: {why}.", code="no_file")
     return _described(output_of(invocation), partial(storage().open, invocation.id))
 
 
-def unstored_file(output: Output) -> AnswerFile:
+def unstored_file(output: bytes, file: IO[bytes]) -> AnswerFile:
     """Of a call that has no invocation."""
-    if (file := output.file) is None:
-        raise _no_file()
-    return _described(json.loads(output.data), lambda: file)
+    return _described(json.loads(output), lambda: file)
 
 
 def is_here(invocation: Invocation) -> bool:
@@ -96,7 +93,3 @@ def _described(output: object, open_sealed: Callable[[], IO[bytes]]) -> AnswerFi
             if 0 <= size <= MAX_FILE_BYTES:
                 return AnswerFile(media_type_of(media_type), size, chunks, sha256)
     raise BadEvidence("The output does not describe its file.")
-
-
-def _no_file() -> NotFound:
-    return NotFound("This call has no file: its whole answer is in its output.", code="no_file")

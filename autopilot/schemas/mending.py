@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from decimal import Decimal
 from typing import Any
 
 from jsonschema import ValidationError
@@ -82,8 +81,7 @@ def _other_spelling(value: Any) -> Any:
         read = read_signed_json(text.encode(), what="the value")
     except Invalid:
         return _NO_READING
-    loses_digits = isinstance(read, float) and Decimal(str(read)) != Decimal(text)
-    return _NO_READING if loses_digits or isinstance(read, str) else read
+    return _NO_READING if isinstance(read, str) else read
 
 
 def _at(value: Any, path: Path) -> Any:

@@ -1,7 +1,7 @@
 """`bnw rest list`, `call` and `remove`."""
 
 from argparse import Namespace
-from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from autopilot.access.capabilities import find_capability
@@ -9,9 +9,7 @@ from autopilot.doors.cli import Printout, action, argument, pretty, read_input, 
 from autopilot.doors.cli.files import SAVE_FILE, save_file
 from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, removed_printout
 from autopilot.errors import NotFound
-from autopilot.invocations.files import unstored_file
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.schemas import load_exact
 from autopilot.setup.services import remove_tools
 from rest_tools.apis import call_directly, choose_rest_tools, overview, remove_document
 from rest_tools.documents.store import find_document, looks_like_hash
@@ -41,13 +39,13 @@ class ApiActions:
     )
     def call(self, options: Namespace) -> Printout:
         """Try a tool: a real call to the API, with no invocation and no approval."""
-        output = call_directly(find_capability(options.capability), read_input(options.file), by=COMMAND_LINE)
-        answer = load_exact(output.data)
-        with output.file or nullcontext():
-            if options.out:
-                save_file(options.out, unstored_file(output))
-        hint = "To keep its file, call it with -o FILE." if output.file and not options.out else ""
-        return Printout(answer, pretty(answer), hint)
+        capability, tool_input = find_capability(options.capability), read_input(options.file)
+        save = partial(save_file, options.out) if options.out else None
+        output = call_directly(capability, tool_input, by=COMMAND_LINE, save=save)
+        hint = "To keep its file, call it with -o FILE." if "file" in output and not save else ""
+        if save and "file" not in output:
+            hint = "No file was saved: the whole answer is in `body`."
+        return Printout(output, pretty(output), hint)
 
     @action(argument("target", metavar="API|TOOL|HASH"), *PLAN_ARGUMENTS)
     def remove(self, options: Namespace) -> Printout:

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from autopilot.schemas import InputValidator, compact_json
+from autopilot.schemas import InputValidator, compact_json, load_exact
 
 TEXT, INTEGER, NUMBER, BOOLEAN, NULL = (
     {"type": kind} for kind in ("string", "integer", "number", "boolean", "null")
@@ -30,7 +30,8 @@ def mended(schema, value):
     [
         (INTEGER, "10", 10),
         (INTEGER | {"maximum": 5}, "10", 10),
-        (NUMBER, "19.90", 19.9),
+        (NUMBER, "19.9", 19.9),
+        (NUMBER, "12345678901234567.80", load_exact("12345678901234567.80")),
         (BOOLEAN, "False", False),
         (TEXT, 2662, "2662"),
         ({"enum": ["true", "false"]}, True, "true"),
@@ -76,7 +77,6 @@ def test_nothing_is_left_out(schema, nothing):
         (INTEGER, "true"),
         (BOOLEAN, 1),
         (NUMBER, "NaN"),
-        (NUMBER, "12345678901234567.89"),
         (TEXT, 3.10),
         (list_of(TEXT), "a,b"),
         (list_of(TEXT), ["a", None]),

@@ -16,6 +16,7 @@ FOR_AGENTS = {
     "GET /invocations/{id}",
     "POST /invocations/{id}/cancel",
     "GET /invocations/{id}/receipt",
+    "GET /invocations/{id}/file",
     "GET /nodes/{name}/offers",
 }
 
