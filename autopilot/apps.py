@@ -11,7 +11,9 @@ class AutopilotConfig(AppConfig):
 
 
 def _reconsider_pending(**_signal: object) -> None:
+    from autopilot.access.rules.verdicts import index_rules
     from autopilot.invocations.admission import reconsider
     from autopilot.models import Invocation
 
-    reconsider(Invocation.objects.all())
+    index_rules()
+    reconsider(Invocation.objects.all(), foresee=True)

@@ -18,6 +18,7 @@ COMMANDS = {
     "up": "Start the node. With --demo, it comes with an API to try.",
     "rest": "Import an OpenAPI document and share its operations as tools.",
     "provider": "Set policies, grants and secrets, and answer the queue.",
+    "rule": "Rules on a call's arguments, and budgets.",
     "invoke": "Call a tool, follow the call, and check its receipt.",
     "agent": "Add agents, and connect them over MCP.",
     "contact": "Add other people's nodes, and see what they offer.",

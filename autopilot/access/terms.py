@@ -8,8 +8,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from autopilot.access.grants import in_audience
+from autopilot.access.rules.verdicts import covers
 from autopilot.models import Capability, Grant, Identity, Mode, Service
 from autopilot.models.capabilities import Bar, Stop
+from autopilot.models.rules import Rule
 from autopilot.people.identities import identities
 
 _LARGE = ("descriptor", "input_schema", "config", "description")
@@ -39,6 +41,7 @@ class Terms:
         self.bars = set(Bar.objects.values_list("holder", "service", "operation"))
         of_note = Q(id__in={key[0] for key in (*self.grants, *self.bars)}) | ~Q(name="")
         self.holders = {each.id: each for each in identities().filter(of_note).defer("sealed_keys")}
+        self.rules = {each.name: each for each in Rule.objects.select_related("holder")}
         self.stops = set(Stop.objects.values_list("revision", flat=True))
 
     def given(self, holder: Identity, tool: Capability) -> Grant | None:
@@ -83,6 +86,11 @@ def access_as_json(holder: Identity) -> list[dict[str, Any]]:
             "reason": access.reason,
             "mode": ("auto" if access.runs else "ask") if access.can_call else None,
             "always_asks": access.always_asks,
+            "rules": [
+                name
+                for name, each in terms.rules.items()
+                if covers(each, tool) and each.holder in (None, holder) and each.holds_at(terms.now)
+            ],
         }
         for tool in terms.tools.values()
         if (access := terms.access(holder, tool)).reason

@@ -3,9 +3,9 @@
 All of it runs inside `write()` on rows read there, so every answer still holds at the commit.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -13,9 +13,14 @@ from django.utils import timezone
 
 from autopilot.access.backend import Readiness, readiness_of
 from autopilot.access.grants import authorize, is_barred
+from autopilot.access.rules.budgets import Ledger, spend
+from autopilot.access.rules.verdicts import Verdict, verdict_on
+from autopilot.errors import BadEvidence
+from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish
-from autopilot.models import PENDING, Capability, Grant, Identity, Invocation, Mode, State, WaitingFor
+from autopilot.models import PENDING, Capability, Grant, Identity, Invocation, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.models.rules import Then
 from autopilot.queries import compiled, counted, update
 from autopilot.store import write
 
@@ -32,28 +37,37 @@ class Standing:
     grant: Grant | None = None
     blocked_by: WaitingFor | None = None
     next_turn: int = 0
-    refusal: Outcome | None = None  # They end, and do not wait.
+    barred: bool = False
 
-    def placement(self, invocation: Invocation) -> dict[str, Any]:
+    def refusal(self, verdict: Verdict) -> Outcome | None:
+        """Why a call ends, and does not wait. Only a requester with a grant hears of the rules."""
+        if self.grant and verdict.verdict == Then.DENY:
+            return Outcome.error(State.REJECTED, "denied", verdict.rule_note)
+        return _BARRED if self.barred else None
+
+    def placement(self, invocation: Invocation, verdict: Verdict, ledger: Ledger) -> dict[str, Any]:
         """The fields that say where a pending invocation stands."""
+        state, waiting_for = State.QUEUED, self.blocked_by
         if self.grant is None or self.blocked_by:
-            state, waiting_for = State.WAITING, self.blocked_by
+            state = State.WAITING
+        elif invocation.approved_revision == self.capability.revision_id:
+            waiting_for = WaitingFor.SLOT
         else:
-            unattended = self.capability.effective_mode == Mode.AUTO and not self.grant.ask
-            approved = invocation.approved_revision == self.capability.revision_id
-            state, waiting_for = (
-                State.QUEUED,
-                WaitingFor.SLOT if unattended or approved else WaitingFor.PROVIDER,
-            )
+            if verdict.runs_unasked(self.capability, always_asks=self.grant.ask):
+                verdict = ledger.checked(verdict, invocation.requester_id)
+            unasked = verdict.runs_unasked(self.capability, always_asks=self.grant.ask)
+            waiting_for = WaitingFor.SLOT if unasked else WaitingFor.PROVIDER
         return {
             "state": state,
             "waiting_for": waiting_for,
             "revision_id": self.capability.revision_id,
             "grant": self.grant.envelope if self.grant else "",
+            **verdict.fields,
         }
 
-    def claim(self) -> dict[str, Any]:
-        """The fields to add to a placement that waits for a slot, once there is one."""
+    def claim(self, invocation: Invocation, verdict: Verdict) -> dict[str, Any]:
+        """Counts it in its budgets. Returns the fields to add to a placement that has found a slot."""
+        spend(verdict, invocation)
         return {
             "state": State.RUNNING,
             "waiting_for": "",
@@ -65,8 +79,8 @@ class Standing:
 def standing_of(capability: Capability, requester: Identity, readiness: Readiness) -> Standing:
     grant = authorize(capability, requester)
     if grant is None:
-        refused = requester.was_removed or is_barred(capability, requester)
-        return Standing(capability, blocked_by=WaitingFor.AUTHORIZATION, refusal=_BARRED if refused else None)
+        barred = requester.was_removed or is_barred(capability, requester)
+        return Standing(capability, blocked_by=WaitingFor.AUTHORIZATION, barred=barred)
     if not readiness.ready:
         return Standing(capability, grant, readiness.waiting_for)
     next_turn = next((turn for [turn] in _last_turn(capability.id, requester.id)), 0) + 1
@@ -93,33 +107,48 @@ def reason_to_end(invocation: Invocation, capability: Capability, requester: Ide
     return None
 
 
-def reconsider(invocations: InvocationQuerySet) -> None:
-    """Judge those of them that are pending anew."""
+def reconsider(invocations: InvocationQuerySet, *, foresee: bool = False) -> None:
+    """Judge those of them that are pending anew.
+
+    A call keeps its verdict until its rules or its tool change, so the mere passing of time starts none.
+    With `foresee`, one that may now run is also checked as its claim will check it, for a plan's sake.
+    """
     invocations = invocations.incoming().filter(state__in=PENDING)
     if not invocations.exists():
         return
     with write():
-        groups = defaultdict(list)
-        for invocation in invocations.select_related("requester").defer("sealed_input"):
-            groups[invocation.capability_id, invocation.requester_id].append(invocation)
-        for (capability_id, _), group in groups.items():
-            _reconsider_group(Capability.objects.select_related("revision").get(id=capability_id), group)
+        tools = cache(lambda key: Capability.objects.select_related("revision").get(id=key))
+        standings = cache(lambda tool, requester: standing_of(tool, requester, readiness_of(tool.revision)))
+        ledger = Ledger()
+        for each in invocations.select_related("requester").defer("sealed_input").order_by("created_at"):
+            tool = tools(each.capability_id)
+            if outcome := reason_to_end(each, tool, each.requester):
+                finish(each, outcome)
+            else:
+                _place(each, standings(tool, each.requester), ledger, foresee)
 
 
-def _reconsider_group(capability: Capability, group: list[Invocation]) -> None:
-    requester = group[0].requester
-    standing = None
-    for invocation in group:
-        if outcome := reason_to_end(invocation, capability, requester):
-            finish(invocation, outcome)
-            continue
-        standing = standing or standing_of(capability, requester, readiness_of(capability.revision))
-        if standing.refusal:
-            finish(invocation, standing.refusal)
-            continue
-        fields = standing.placement(invocation)
-        if any(getattr(invocation, name) != value for name, value in fields.items()):
-            update(invocation, fields)
+def _place(invocation: Invocation, standing: Standing, ledger: Ledger, foresee: bool) -> None:
+    tool, verdict = standing.capability, Verdict.of(invocation)
+    place = standing.placement(invocation, verdict, ledger)["waiting_for"]
+    would_start = foresee and tool.rules_version and place == WaitingFor.SLOT != invocation.waiting_for
+    if would_start or not verdict.is_for(tool):
+        try:
+            verdict = verdict_on(tool, invocation.requester, input_of(invocation))
+        except BadEvidence as error:
+            finish(invocation, Outcome.error(State.REJECTED, error.code, error.message))
+            return
+    settle(invocation, standing, verdict, standing.placement(invocation, verdict, ledger))
+
+
+def settle(invocation: Invocation, standing: Standing, verdict: Verdict, fields: dict[str, Any]) -> None:
+    """Store where it stands, or end it."""
+    if any(getattr(invocation, name) != value for name, value in fields.items()):
+        if not update(invocation, fields, state=PENDING):
+            return
+        vars(invocation).update(fields)
+    if refusal := standing.refusal(verdict):
+        finish(invocation, refusal)
 
 
 def _own_hour_is_spent(capability: Capability, requester: Identity, next_turn: int) -> bool:

@@ -11,8 +11,10 @@ from autopilot.access.backend import Output
 from autopilot.access.contract import TEXT
 from autopilot.crypto import envelopes
 from autopilot.crypto.sealing import Payload
+from autopilot.errors import NotSent
 from autopilot.invocations.payloads import seal_answer
 from autopilot.models import Invocation, State
+from autopilot.models.rules import Spending
 from autopilot.people.node import node_keys
 from autopilot.queries import update
 from autopilot.runtime import runtime
@@ -75,6 +77,8 @@ def store_result(invocation: Invocation, fields: dict[str, Any], from_states: Co
     with write():
         if not update(invocation, fields, state=from_states):
             return False
+        if invocation.rules_version and fields["error_code"] == NotSent.code:
+            Spending.objects.filter(invocation=invocation.id).delete()
         after_commit(lambda: announce(invocation, fields))
     return True
 

@@ -5,9 +5,11 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
+from autopilot.access.rules.budgets import PERIODS
 from autopilot.errors import Invalid
 from autopilot.invocations.storage import storage, stored_names
 from autopilot.models import Grant, Identity, Invocation, Role
+from autopilot.models.rules import Spending
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
 from autopilot.people.actors import Actor
@@ -40,9 +42,12 @@ def purge() -> int:
     with write():
         # What strangers asked for in vain is no evidence of anything, and must not pile up.
         Invocation.objects.filter(of_strangers, started_at=None, decided_at=None).delete()
+        Spending.objects.filter(at__lt=now - max(PERIODS.values())).delete()
         unused = Grant.objects.filter(holder__role=Role.STRANGER, holder__invocations=None)
         unused.filter(by_hand=False, ask=False, holder__bars=None).delete()
-        gone = Identity.objects.filter(role=Role.STRANGER, name="", invocations=None, grants=None, bars=None)
+        gone = Identity.objects.filter(
+            role=Role.STRANGER, name="", invocations=None, grants=None, bars=None, rules=None
+        )
         gone.exclude(id__in=Invocation.objects.outgoing().values("provider")).delete()
     due = of_strangers
     if (days := retention_days()) is not None:

@@ -17,16 +17,18 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from autopilot.access.backend import Output, Readiness, backend_for, readiness_of
+from autopilot.access.rules.budgets import Ledger
+from autopilot.access.rules.verdicts import Verdict, verdict_on
 from autopilot.crypto.envelopes import peek
 from autopilot.errors import BadAnswer, BadEvidence, CallFailed, InputRefused, NotReady, NotSent, Unavailable
-from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
+from autopilot.invocations.admission import free_slots, reason_to_end, settle, standing_of
 from autopilot.invocations.heartbeat import heartbeat
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish, signed_result, store_result
 from autopilot.invocations.storage import store
 from autopilot.models import Capability, Identity, Invocation, Revision, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
-from autopilot.queries import compiled, row_of, update
+from autopilot.queries import compiled, row_of
 from autopilot.runtime import runtime
 from autopilot.store import database_errors, write
 
@@ -90,30 +92,35 @@ def _claim(invocation_id: str) -> Claim | None:
         return None
     revision = row_of(Revision, seen.revision_id)
     prepared, readiness, ending = _prepare(seen, revision)
+    verdict = _judged(seen, revision) if seen.rules_version and not ending else Verdict()
     with write():
         invocation: Invocation | None = next(iter(_if_in_line(invocation_id)), None)
         if invocation is None:
             return None
         capability = row_of(Capability, invocation.capability_id)
-        if capability.revision_id != revision.id:
-            return None  # Prepared for the old revision. If it may still run, the sweeper starts it again.
+        if capability.revision_id != revision.id or not (ending or verdict.is_for(capability)):
+            # The tool or its rules have changed. If it may still run, the sweeper starts it again.
+            return None
         capability.revision = invocation.revision = revision
         invocation.requester = row_of(Identity, invocation.requester_id)
         if outcome := reason_to_end(invocation, capability, invocation.requester) or ending:
             finish(invocation, outcome)
             return None
         standing = standing_of(capability, invocation.requester, readiness)
-        if standing.refusal:
-            finish(invocation, standing.refusal)
-            return None
-        fields = standing.placement(invocation)
-        if fields["waiting_for"] == WaitingFor.SLOT:
+        fields = standing.placement(invocation, verdict, Ledger())
+        if fields["waiting_for"] == WaitingFor.SLOT and not standing.refusal(verdict):
             if free_slots(capability) <= 0:
                 return None
-            fields |= standing.claim()
-        claimed = update(invocation, fields, state=[State.QUEUED]) and fields["state"] == State.RUNNING
-    vars(invocation).update(fields)
-    return Claim.of(invocation, capability, prepared) if claimed else None
+            fields |= standing.claim(invocation, verdict)
+        settle(invocation, standing, verdict, fields)
+    return Claim.of(invocation, capability, prepared) if invocation.state == State.RUNNING else None
+
+
+def _judged(invocation: Invocation, revision: Revision) -> Verdict:
+    """Afresh, since a rule may have run out or read the time."""
+    capability = row_of(Capability, invocation.capability_id)
+    capability.revision = revision
+    return verdict_on(capability, row_of(Identity, invocation.requester_id), input_of(invocation))
 
 
 @compiled

@@ -7,9 +7,12 @@ from typing import Any
 from autopilot.access.backend import Readiness, backend_for, readiness_of
 from autopilot.access.grants import open_to
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
+from autopilot.access.rules.budgets import Ledger
+from autopilot.access.rules.verdicts import Verdict, verdict_on
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
 from autopilot.invocations.caps import check_room
+from autopilot.invocations.payloads import input_of
 from autopilot.invocations.requests import CallOptions, earlier_call, sign_request
 from autopilot.invocations.results import Outcome, announce, signed_result
 from autopilot.invocations.running import Claim, perform
@@ -52,6 +55,7 @@ def accept(invocation: Invocation, capability: Capability, tool_input: object) -
         refusal = Outcome.error(State.REJECTED, error.code, error.message)
     except NotReady as error:
         readiness = Readiness(WaitingFor.REVIEW, error.message)
+    verdict = Verdict() if refusal else verdict_on(capability, invocation.requester, tool_input)
     can_start = refusal is None and readiness.ready and not readiness.renewal_due
     # Claiming in the same transaction saves a write to disk, but only with a thread there to send at once.
     thread = runtime().reserve_thread() if can_start else None
@@ -59,7 +63,9 @@ def accept(invocation: Invocation, capability: Capability, tool_input: object) -
         with write():
             if earlier := earlier_call(invocation):
                 return earlier
-            capability = _insert(invocation, capability, readiness, refusal, may_claim=thread is not None)
+            capability = _insert(
+                invocation, capability, readiness, refusal or verdict, may_claim=thread is not None
+            )
         if thread and invocation.state == State.RUNNING:
             thread.run(partial(perform, Claim.of(invocation, capability, prepared)))
         elif invocation.waiting_for == WaitingFor.SLOT:
@@ -74,7 +80,7 @@ def _insert(
     invocation: Invocation,
     seen: Capability,
     readiness: Readiness,
-    refusal: Outcome | None,
+    judged: Outcome | Verdict,
     *,
     may_claim: bool,
 ) -> Capability:
@@ -86,18 +92,23 @@ def _insert(
     else:
         readiness, may_claim = readiness_of(capability.revision), False
     invocation.from_stranger = requester.role == Role.STRANGER
-    if refusal and not open_to(requester).filter(id=capability.id).exists():
-        refusal = _REFUSED_IN_SILENCE
-    fields: dict[str, Any]
-    outcome = refusal or reason_to_end(invocation, capability, requester)
-    if outcome := outcome or (standing := standing_of(capability, requester, readiness)).refusal:
-        fields = signed_result(invocation, outcome)
-        after_commit(lambda: announce(invocation, fields))
-    else:
-        fields = standing.placement(invocation)
+    if isinstance(judged, Outcome) and not open_to(requester).filter(id=capability.id).exists():
+        judged = _REFUSED_IN_SILENCE
+    fields: dict[str, Any] = {}
+    outcome = judged if isinstance(judged, Outcome) else reason_to_end(invocation, capability, requester)
+    if outcome is None and isinstance(judged, Verdict):
+        verdict = (
+            judged if judged.is_for(capability) else verdict_on(capability, requester, input_of(invocation))
+        )
+        standing = standing_of(capability, requester, readiness)
+        fields, outcome = standing.placement(invocation, verdict, Ledger()), standing.refusal(verdict)
         in_line = fields["waiting_for"] == WaitingFor.SLOT
         if in_line and may_claim and free_slots(capability, after_those_in_line=True) > 0:
-            fields |= standing.claim()
+            fields |= standing.claim(invocation, verdict)
+    if outcome:
+        vars(invocation).update(fields)
+        fields = signed_result(invocation, outcome)
+        after_commit(lambda: announce(invocation, fields))
     for name, value in fields.items():
         setattr(invocation, name, value)
     check_room(requester, stays_pending=invocation.is_pending)

@@ -4,6 +4,7 @@ from autopilot.models.capabilities import Audience, Bar, Capability, Grant, Mode
 from autopilot.models.identities import Identity, Role
 from autopilot.models.invocations import PENDING, UNFINISHED, Invocation, State, WaitingFor
 from autopilot.models.records import AuditEntry, Setting
+from autopilot.models.rules import Rule, Spending, Then
 from autopilot.models.sign_ins import PendingSignIn, SignIn
 
 __all__ = [
@@ -20,10 +21,13 @@ __all__ = [
     "PendingSignIn",
     "Revision",
     "Role",
+    "Rule",
     "Service",
     "Setting",
     "SignIn",
+    "Spending",
     "State",
     "Stop",
+    "Then",
     "WaitingFor",
 ]

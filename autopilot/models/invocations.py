@@ -86,6 +86,12 @@ class Invocation(models.Model):
     request_digest = models.CharField(max_length=64)  # Keyed: says "the same", and no more.
     joinable = models.BooleanField(default=False)  # Its requester has not been given the result yet.
 
+    # What the rules made of it, when they and its tool were as `rules_version` says
+    rules_version = models.CharField(max_length=32, blank=True)
+    verdict = models.CharField(max_length=8, blank=True)
+    rule = models.CharField(max_length=64, blank=True)
+    rule_note = models.TextField(blank=True)
+
     # The provider's decision
     notified = models.BooleanField(default=False)
     approved_revision = models.CharField(max_length=64, blank=True)

@@ -12,22 +12,26 @@ from typing import Any
 from autopilot.access.backend import readiness_of
 from autopilot.access.grants import revoke
 from autopilot.access.policies import TERMS_OPTIONS
+from autopilot.access.rules.presenting import rule_settings
 from autopilot.access.selection import Chosen, find_service, tools_of
 from autopilot.errors import Conflict, Invalid, NotFound, within
 from autopilot.lookup import is_name
 from autopilot.models import Capability, Identity, Role, Service
+from autopilot.models.rules import Rule
 from autopilot.options import Option, only
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import find_identity, identities
 from autopilot.setup.agents import add_agent, change_agent, remove_agent
+from autopilot.setup.exporting import fits_a_file, is_exported
 from autopilot.setup.grants import GRANT_OPTIONS, bar, grant
 from autopilot.setup.kinds import Offering, Wanted, kind_of
 from autopilot.setup.nodes import add_node, remove_node
 from autopilot.setup.plans import Action, Report
-from autopilot.setup.reading import SetupFile
-from autopilot.setup.schema import HOLDER_SECTIONS, kinds_by_key
+from autopilot.setup.reading import YamlFile
+from autopilot.setup.rules import check_rule, store_rule, wanted_rule
+from autopilot.setup.schema import HOLDER_SECTIONS, file_schema, kinds_by_key
 from autopilot.setup.services import connect, remove_tools, shared_under
 from autopilot.setup.terms import change_terms
 from autopilot.text import shorten, suggestion
@@ -35,14 +39,17 @@ from autopilot.text import shorten, suggestion
 Entry = Mapping[str, Any]
 Locate = Callable[..., AbstractContextManager[None]]
 PRUNE = Option(
-    "prune", "flag", "Remove what the file lacks", "Services, tools, letters, agents, nodes, grants and bars."
+    "prune",
+    "flag",
+    "Remove what the file lacks",
+    "Services, tools, letters, agents, nodes, grants, bars and rules.",
 )
 
 
 def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Actor) -> Action:
     """`read` gives the file of that name, and those beside it."""
     by.check_owner()
-    file = SetupFile(name, read(name))
+    file = YamlFile(name, read(name), file_schema())
     services = {}
     for service, entry in file.section("services").items():
         wanted = _wanted(service, entry, read, prune)
@@ -66,6 +73,7 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
                 at = partial(file.at, section, holder)
                 bars = _bar(identity, entry.get("bars", ()), at, prune)
                 _grant(identity, entry.get("grants", ()), bars, at, prune)
+        notes = _set_rules(file, prune, by)
         audit.record(by, "node.apply", name, prune=prune)
         problems += [
             readiness_of(tool.revision).problem for service in services for tool in tools_of(service)
@@ -74,7 +82,7 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
             f"The agent {each} is new. Give it a token with `bnw agent rotate {quote(each)}`."
             for each in added
         ]
-        return {"needs": list(dict.fromkeys(filter(None, problems)))}
+        return {"needs": list(dict.fromkeys(filter(None, problems + notes)))}
 
     return Action(by, make, only_if_it_changes=True)
 
@@ -89,7 +97,7 @@ def _wanted(name: str, entry: Entry, read: Callable[[str], bytes], prune: bool) 
     return Wanted(name, settings, tools, read, prune)
 
 
-def _prune(file: SetupFile, by: Actor) -> None:
+def _prune(file: YamlFile, by: Actor) -> None:
     """First, since it frees names."""
     for section, role in HOLDER_SECTIONS.items():
         kept = {name.lower() for name in file.section(section)}
@@ -129,6 +137,20 @@ def _connect(wanted: Wanted, offering: Offering, by: Actor) -> None:
         remove_tools(Chosen(find_service(wanted.name), others), by=by).make()
 
 
+def _set_rules(file: YamlFile, prune: bool, by: Actor) -> list[str]:
+    present, notes = {each.name: each for each in Rule.objects.all()}, []
+    for name, entry in file.section("rules").items():
+        with file.at("rules", name):
+            rule, old = wanted_rule(name, entry), present.pop(name, None)
+            # One that has run out is not renewed, as with grants.
+            if old is None or rule_settings(old) != rule_settings(rule):
+                notes += [f"The rule {name}: {note}" for note in check_rule(rule)]
+                store_rule(rule, by)
+    for left in filter(fits_a_file, present.values()) if prune else ():
+        left.delete()
+    return notes
+
+
 def _named(name: str, role: Role) -> Identity | None:
     return identities(role).filter(name__iexact=name).first() if is_name(name) else None
 
@@ -154,15 +176,9 @@ def _bar(holder: Identity, entries: Sequence[Entry], at: Locate, prune: bool) ->
     for service, operation in sorted(bars - present.keys()):
         bar(holder, service, [shared_under(service)[operation]] if operation else None)
     for service, operation in present.keys() - bars if prune else ():
-        if _is_exported(service, operation):
+        if is_exported(service, operation):
             present[service, operation].delete()
     return bars
-
-
-def _is_exported(service: str, operation: str) -> bool:
-    """A bar that waits for its tool to be shared again is in no file, and so is not pruned."""
-    tools = [each for each in tools_of(service) if operation in ("", each.operation)]
-    return bool(tools and kind_of(tools[0].revision.kind).key)
 
 
 def _grant(

@@ -7,10 +7,13 @@ from typing import Any
 
 from django.db.models import Model
 
+from autopilot.access.rules.fields import misfit
+from autopilot.access.rules.verdicts import Verdict, covers
 from autopilot.access.terms import Access, Terms
 from autopilot.models import Capability, Identity, Invocation, Revision, Role
+from autopilot.models.rules import Then
 from autopilot.setup.kinds import servers_of
-from autopilot.setup.wording import Line, holder_lines, setting_lines, tool_lines
+from autopilot.setup.wording import Line, holder_lines, rule_line, setting_lines, tool_lines
 from autopilot.text import plural
 
 
@@ -32,11 +35,15 @@ class Comparison:
 
     def read(self) -> list[str]:
         """All that was there before of what is changed."""
-        rows = [*map(self._before.tools.get, self._tools), *map(self._before.holders.get, self._holders)]
+        rows: list[Model | None] = [
+            *map(self._before.tools.get, self._tools),
+            *map(self._before.holders.get, self._holders),
+        ]
+        rows += map(self._before.rules.get, _differing(self._before.rules, self._after.rules))
         return sorted(repr(_fields(each)) for each in rows if each)
 
-    def changes(self, waiting: Sequence[Invocation]) -> list[Change]:
-        return [*self._of_services(), *self._of_holders(), *self._of_calls(waiting)]
+    def changes(self, waiting: Sequence[tuple[Invocation, Invocation]]) -> list[Change]:
+        return [*self._of_services(), *self._of_holders(), *self._of_rules(), *self._of_calls(waiting)]
 
     def _of_services(self) -> Iterator[Change]:
         before, after = self._before, self._after
@@ -93,6 +100,31 @@ class Comparison:
             for line in sorted(lines, key=lambda line: (bool(lines[line]), line)):
                 yield Change(name, *line, sorted(lines[line]))
 
+    def _of_rules(self) -> Iterator[Change]:
+        before, after = self._before, self._after
+        for name in sorted(_differing(before.rules, after.rules)):
+            yield Change(f"The rule {name}", *rule_line(before.rules.get(name), after.rules.get(name)))
+        revised = [(before.tools.get(key), new) for key in self._tools if (new := after.tools.get(key))]
+        revised = [(old, new) for old, new in revised if old is None or old.revision_id != new.revision_id]
+        for name in sorted(before.rules.keys() & after.rules.keys()):
+            rule, lines = after.rules[name], defaultdict(list)
+            for old, new in revised:
+                if (
+                    covers(rule, new)
+                    and (problem := misfit(rule, new.revision))
+                    and not (old and misfit(rule, old.revision))
+                ):
+                    # A test for the field would now find nothing, and let every call by.
+                    lines[
+                        f"no longer fits, since the tool {problem}"
+                        if old
+                        else f"does not fit, since the tool {problem}",
+                        rule.then != Then.RUN,
+                    ].append(new.tool)
+            yield from (
+                Change(f"The rule {name}", *line, sorted(tools)) for line, tools in sorted(lines.items())
+            )
+
     def _access_lines(self, old: Identity | None, new: Identity | None, tool: str) -> Iterator[Line]:
         was, had = _standing(self._before, old, tool)
         now, has = _standing(self._after, new, tool)
@@ -105,20 +137,12 @@ class Comparison:
         if now.can_call and was.always_asks and not now.always_asks:
             yield "is no longer held to asking you", True
 
-    def _of_calls(self, waiting: Sequence[Invocation]) -> Iterator[Change]:
-        """Those that go on waiting, but no longer for the owner's word."""
-        for each in waiting:
-            was, now = (
-                _standing(
-                    terms, terms.holders.get(each.requester_id, each.requester), str(each.capability_id)
-                )[0]
-                for terms in (self._before, self._after)
-            )
-            if now.runs and not was.runs:
-                words = (
-                    f"of {each.requester} to {each.tool} will start unasked, once nothing else holds it up"
-                )
-                yield Change(f"The waiting call {each.id[:12]}", words, True)
+    def _of_calls(self, waiting: Sequence[tuple[Invocation, Invocation]]) -> Iterator[Change]:
+        """Those that go on waiting, but no longer for the owner's word. Each is given before and after."""
+        for old, new in waiting:
+            if _is_cleared(self._after, new) and not _is_cleared(self._before, old):
+                words = f"of {new.requester} to {new.tool} will start unasked, once nothing else holds it up"
+                yield Change(f"The waiting call {new.id[:12]}", words, True)
 
 
 def secret_changes(values: Mapping[str, str], stored: Collection[str]) -> Iterator[Change]:
@@ -159,3 +183,9 @@ def _standing(terms: Terms, holder: Identity | None, tool_id: str) -> tuple[Acce
         words = "tools " + (f"for {plural(grant.days, 'day')}" if grant.days else "until revoked")
         words += ", always asking you" if grant.ask else ""
     return terms.access(holder, tool), words
+
+
+def _is_cleared(terms: Terms, call: Invocation) -> bool:
+    tool = terms.tools[str(call.capability_id)]
+    access = terms.access(call.requester, tool)
+    return access.can_call and Verdict.of(call).runs_unasked(tool, always_asks=access.always_asks)

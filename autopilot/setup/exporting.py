@@ -10,15 +10,18 @@ from typing import Any
 import yaml
 
 from autopilot.access.policies import TERMS_OPTIONS, terms_of
+from autopilot.access.rules.presenting import rule_settings
 from autopilot.access.selection import tools_of
 from autopilot.access.terms import Terms
 from autopilot.models import Capability, Identity, Role, Service
+from autopilot.models.rules import Rule
 from autopilot.options import only
 from autopilot.people.actors import Actor
 from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import NODE_OPTIONS
 from autopilot.services.credentials import plain_keys
 from autopilot.setup.kinds import kind_of
+from autopilot.setup.rules import RULE_OPTIONS
 from autopilot.setup.schema import HOLDER_SECTIONS, VERSION, file_schema
 from autopilot.store import write
 
@@ -52,6 +55,8 @@ def export_setup(*, by: Actor) -> Export:
     with write():  # So that all of it is of one moment.
         terms = Terms()
         services = {name: _service(each, export) for name, each in terms.services.items()}
+        live = [each for each in sorted(terms.rules.values(), key=str) if each.holds_at(terms.now)]
+        rules = {each.name: only(rule_settings(each), RULE_OPTIONS) for each in live if fits_a_file(each)}
     sections: dict[str, Any] = {
         "version": VERSION,
         "services": _without_empty(dict(sorted(services.items()))),
@@ -63,14 +68,29 @@ def export_setup(*, by: Actor) -> Export:
         each.role == Role.STRANGER and _holder(each, terms).keys() & {"grants", "bars"} for each in holders
     ):
         export.notes.append(
-            "Grants and bars of strangers are left out, and applying the file leaves them alone."
+            "Grants, bars and rules of strangers are left out, and applying the file leaves them alone."
         )
+    sections["rules"] = rules
     text = yaml.dump(
         _without_empty(sections), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20
     )
     export.files[SETUP_FILE] = f"# yaml-language-server: $schema={SCHEMA_FILE}\n{text}".encode()
     export.files[SCHEMA_FILE] = json.dumps(file_schema(), indent=2).encode() + b"\n"
     return export
+
+
+def is_exported(service: str, operation: str) -> bool:
+    """A bar or a rule that waits for its tool to be shared again is in no file, and so is not pruned."""
+    tool = Capability.objects.filter(
+        service__name=service, **({"operation": operation} if operation else {})
+    ).first()
+    return bool(tool and tool.service and kind_of(tool.service.kind).key)
+
+
+def fits_a_file(rule: Rule) -> bool:
+    return is_exported(rule.service, rule.operation) and not (
+        rule.holder and rule.holder.role == Role.STRANGER
+    )
 
 
 def _service(service: Service, export: Export) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from autopilot.errors import BadAnswer, Conflict, Invalid, TooLarge
 from autopilot.invocations.admission import REQUESTER_REMOVED
 from autopilot.invocations.results import finish
 from autopilot.models import PENDING, Identity, Role
+from autopilot.models.rules import Then
 from autopilot.net import Reach, check_url, fetch
 from autopilot.options import Settings
 from autopilot.peers.client import TIMEOUT_SECONDS
@@ -56,6 +57,7 @@ def remove_node(node: Identity, *, by: Actor) -> Action:
     def make() -> Report:
         Identity.objects.filter(id=node.id, role=node.role).update(role=Role.STRANGER)
         withdraw_grants(node.grants.all(), "the holder was removed")
+        node.rules.filter(then=Then.RUN).delete()
         for invocation in node.invocations.incoming().filter(state__in=PENDING).defer("sealed_input"):
             finish(invocation, REQUESTER_REMOVED)
         audit.record(by, f"{node.role}.remove", node, id=node.id)

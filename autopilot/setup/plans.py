@@ -98,9 +98,10 @@ class Action:
             report = self.make()
             for name, value in self.secrets.items():
                 audit.record(self.by, "secret.set" if value else "secret.remove", name)
-        now = dict(pending.values_list("id", "waiting_for"))
-        starts = [each for each in waiting if each.waiting_for != WaitingFor.SLOT == now.get(each.id)]
-        held = [each for each in waiting if now.get(each.id, WaitingFor.SLOT) != WaitingFor.SLOT]
+        now = {each.id: each for each in pending.all()}
+        still = [(each, now[each.id]) for each in waiting if each.id in now]
+        starts = [new for old, new in still if old.waiting_for != WaitingFor.SLOT == new.waiting_for]
+        held = [(old, new) for old, new in still if new.waiting_for != WaitingFor.SLOT]
         comparison = Comparison(before, Terms())
         changes = [*comparison.changes(held), *secret_changes(self.secrets, stored)]
         read = repr((changes, [each.id for each in starts], comparison.read()))

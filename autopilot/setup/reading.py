@@ -1,4 +1,4 @@
-"""Reading a set-up file, and telling on which line a mistake is."""
+"""Reading a YAML file of ours, and telling on which line a mistake is."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,16 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 
-from autopilot.errors import BadEvidence, CallFailed, Conflict, Forbidden, Invalid, NotFound, TooLarge
-from autopilot.setup.schema import file_schema
+from autopilot.errors import (
+    BadEvidence,
+    CallFailed,
+    Conflict,
+    Forbidden,
+    InputRefused,
+    Invalid,
+    NotFound,
+    TooLarge,
+)
 from autopilot.text import shorten, size_in_words, suggestion
 from rwx.openapi import DocumentError
 from rwx.openapi.yaml_values import read_yaml
@@ -26,8 +34,8 @@ _TYPES = {
 }
 
 
-class SetupFile:
-    def __init__(self, name: str, data: bytes) -> None:
+class YamlFile:
+    def __init__(self, name: str, data: bytes, schema: dict[str, Any]) -> None:
         self.name = name
         if len(data) > MAX_SETUP_BYTES:
             raise TooLarge(f"{name} is over {size_in_words(MAX_SETUP_BYTES)}.")
@@ -39,9 +47,9 @@ class SetupFile:
             raise Invalid(f"{name}, line {line}: This is not UTF-8 text. Save it as UTF-8.") from None
         except DocumentError as error:
             raise Invalid(f"{name}: {error.message}") from None
-        if mistake := best_match(Draft202012Validator(file_schema()).iter_errors(self.content)):
+        if mistake := best_match(Draft202012Validator(schema).iter_errors(self.content)):
             path, problem = _explained(mistake)
-            raise Invalid(f"{name}, line {self._line_of(path)}: {problem}")
+            raise Invalid(f"{name}, line {self.line_of(path)}: {problem}")
 
     def section(self, name: str) -> dict[str, dict[str, Any]]:
         return {key: entry or {} for key, entry in (self.content.get(name) or {}).items()}
@@ -51,11 +59,11 @@ class SetupFile:
         """What is refused inside is a mistake in that part of the file."""
         try:
             yield
-        except (Invalid, NotFound, Conflict, Forbidden, CallFailed, BadEvidence) as error:
-            where = self._line_of([*path, *error.within])
+        except (Invalid, NotFound, Conflict, Forbidden, InputRefused, CallFailed, BadEvidence) as error:
+            where = self.line_of([*path, *error.within])
             raise type(error)(f"{self.name}, line {where}: {error.message}", code=error.code) from None
 
-    def _line_of(self, path: Sequence[str | int]) -> int:
+    def line_of(self, path: Sequence[str | int]) -> int:
         """Of as much of the path as is written out."""
         node, line = yaml.compose(self._text.replace("\t", " "), Loader=yaml.CBaseLoader), 0
         for step in path:
@@ -97,6 +105,6 @@ def _explained(error: ValidationError) -> tuple[list[str | int], str]:
             return path, f"{subject} must be between {schema['minimum']:,} and {schema['maximum']:,}."
         case "const", _:
             return path, f"This BNW reads version {rule} of the file."
-        case "minProperties", _:
-            return path, "A service needs at least one tool."
+        case "minProperties" | "minItems", _:
+            return path, f"{subject} needs at least one entry."
     return path, f"{subject} must be {schema.get('title', 'something else')}."

@@ -13,6 +13,7 @@ from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import NODE_OPTIONS
 from autopilot.setup.grants import GRANT_OPTIONS
 from autopilot.setup.kinds import Kind, kind_of
+from autopilot.setup.rules import RULE_OPTIONS
 
 VERSION = 1
 HOLDER_SECTIONS = {"agents": Role.AGENT, "contacts": Role.CONTACT, "devices": Role.DEVICE}
@@ -48,6 +49,7 @@ def file_schema() -> dict[str, Any]:
         "agents": _by_name(_object(_properties(AGENT_OPTIONS) | standing) | {"type": ["object", "null"]}),
         "contacts": _by_name(node),
         "devices": _by_name(node),
+        "rules": _by_name(_object(_properties(RULE_OPTIONS), "on")),
     }
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "The set-up of a BNW node"}
     return head | _object(sections, "version")

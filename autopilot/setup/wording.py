@@ -4,11 +4,16 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
+from django.utils import timezone
+
 from autopilot.access.policies import TERMS_OPTIONS, terms_of
+from autopilot.access.rules.presenting import rule_in_words
 from autopilot.errors import NotReady
 from autopilot.models import Audience, Capability, Identity, Mode, Revision, Role
+from autopilot.models.rules import Rule, Then
 from autopilot.options import Option, Settings, only
 from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import NODE_OPTIONS
@@ -35,6 +40,24 @@ def holder_lines(old: Identity | None, new: Identity | None) -> Iterator[Line]:
     if old.card != new.card:
         yield "has a new card", False
     yield from _option_lines([*AGENT_OPTIONS, *NODE_OPTIONS], vars(old), vars(new))
+
+
+def rule_line(old: Rule | None, new: Rule | None) -> Line:
+    if new is None:
+        assert old is not None, "it is among the one or the other"
+        return f"is removed: {rule_in_words(old)}", old.then != Then.RUN and old.holds_at(timezone.now())
+    if old is None:
+        return f"is added: {rule_in_words(new)}", new.then == Then.RUN
+    differing = {
+        each.attname
+        for each in Rule._meta.concrete_fields
+        if getattr(old, each.attname) != getattr(new, each.attname)
+    }
+    if differing == {"limit"}:
+        loosens = Decimal(new.limit) > Decimal(old.limit)
+    else:
+        loosens = differing != {"reason"} and (new.then == Then.RUN or old.then != Then.RUN)
+    return f"is changed: {rule_in_words(new)}. Before: {rule_in_words(old)}", loosens
 
 
 def tool_lines(old: Capability | None, new: Capability | None) -> Iterator[Line]:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from autopilot.doors.api import backends, decisions, identities, invocations, node, policies, tools
+from autopilot.doors.api import backends, decisions, identities, invocations, node, policies, rules, tools
 from autopilot.doors.api.document import Document
 
 urlpatterns = [
@@ -26,6 +26,9 @@ urlpatterns = [
     path("models", backends.Models.as_view()),
     path("secrets", policies.Secrets.as_view()),
     path("secrets/<str:name>", policies.OneSecret.as_view()),
+    path("rules", rules.Rules.as_view()),
+    path("rules/<str:name>", rules.OneRule.as_view()),
+    path("rule-tests", rules.RuleTests.as_view()),
     path("audit", policies.Audit.as_view()),
     path("agents", identities.Agents.as_view()),
     path("agents/<str:name>", identities.OneAgent.as_view()),

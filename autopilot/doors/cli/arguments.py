@@ -29,7 +29,7 @@ def argument(*names: str, **options: Any) -> Argument:
 def seconds(text: str) -> float:
     value = float(text)
     if not math.isfinite(value) or value < 0:
-        raise ArgumentTypeError("must be a number of seconds, 0 or more")
+        raise ArgumentTypeError("must be a number, 0 or more")
     return value
 
 

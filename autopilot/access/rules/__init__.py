@@ -1,0 +1,1 @@
+"""Rules on a call's arguments, in CEL, and budgets."""

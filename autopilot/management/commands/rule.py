@@ -1,0 +1,3 @@
+from autopilot.doors.cli.rule import Command
+
+__all__ = ["Command"]
