@@ -81,9 +81,8 @@ class RestKind(Kind):
 
     def tabs(self, service: Service) -> dict[str, str]:
         routes = {"Letters": "rest-letters", "Document": "rest-versions"}
-        if service.settings["connection"]["auth"].get("kind") == "oauth":
-            routes["Sign-in"] = "rest-sign-in"
-        return {title: reverse(route, args=[service.name]) for title, route in routes.items()}
+        own = {title: reverse(route, args=[service.name]) for title, route in routes.items()}
+        return own | super().tabs(service)
 
     def edit_url(self, service: Service) -> str:
         return reverse(

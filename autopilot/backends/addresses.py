@@ -19,6 +19,8 @@ def connection_to(url: str, kept: Connection, given: Settings) -> Connection:
     """Nothing is carried from one origin to another."""
     if "#" in url:
         raise Invalid("A server's address has no fragment (#).", code="bad_address")
+    if given.get("auth") == "login":
+        raise Invalid("Only a REST API has an operation to log in with.")
     kept = kept if kept.is_on(url) else Connection()
     connection = kept.changed(given, url, [Auth("bearer")])
     connection.check_destination()
@@ -28,8 +30,6 @@ def connection_to(url: str, kept: Connection, given: Settings) -> Connection:
         raise plain_credential(name, "--secret-header")
     for name in filter(_PROTOCOL_HEADERS.fullmatch, [*connection.headers, *connection.secret_headers]):
         raise Invalid(f"The header {name} belongs to the protocol, and is not yours to choose.")
-    if connection.auth.kind == "oauth":
-        raise Invalid("Only a REST API can sign in by OAuth.")
     return connection
 
 

@@ -1,24 +1,32 @@
 from django.db import models
+from django.utils import timezone
 
 from autopilot.models.capabilities import Service
 
 
 class SignIn(models.Model):
-    """The OAuth tokens that a service's tools share."""
+    """The tokens that a service's tools share."""
 
     id = models.CharField(primary_key=True, max_length=64)
-    service = models.ForeignKey(Service, models.CASCADE, related_name="+")
+    service = models.ForeignKey(
+        Service, models.CASCADE, null=True, related_name="+"
+    )  # None until it is shared.
+    created_at = models.DateTimeField(default=timezone.now)
+    sealed_issuer = models.BinaryField(
+        default=b""
+    )  # What discovery found, with the client that we registered.
     sealed_tokens = models.BinaryField(default=b"")
     scopes = models.JSONField(default=list, blank=True)
     expires_at = models.DateTimeField(null=True, blank=True)
     refreshable = models.BooleanField(default=False)
     client_auth = models.CharField(max_length=32, blank=True)  # How the issuer last took the client secret.
 
-    # Why the owner must act. With the digest of a refused client secret, setting another is enough.
+    # Why the owner must act. With the digest of a refused secret, setting another is enough.
     refusal = models.TextField(blank=True)
     refused_secret = models.CharField(max_length=64, blank=True)
-    # The API answered 401 to an access token, and has accepted none since.
+    # The API answered 401 to this access token. The time stays until it accepts one.
     doubted = models.BooleanField(default=False)
+    doubted_at = models.DateTimeField(null=True, blank=True)
 
     # Every write after a request to the issuer is conditional on the `turn` that was taken before it.
     turn = models.PositiveBigIntegerField(default=0)
@@ -35,6 +43,7 @@ class PendingSignIn(models.Model):
     state_digest = models.CharField(primary_key=True, max_length=64)
     sign_in = models.ForeignKey(SignIn, models.CASCADE, related_name="+")
     redirect_uri = models.TextField()
+    sealed = models.BinaryField(default=b"")  # The endpoint and the issuer with which it began.
     scopes = models.JSONField(default=list, blank=True)
     expires_at = models.DateTimeField()
 

@@ -10,7 +10,8 @@ from autopilot.net import Reach, check_url, is_local, origin_of
 from autopilot.net.dialling import tls_context
 from autopilot.net.headers import check_header_name, check_header_value
 from autopilot.options import Option, Settings, merged, when_set
-from autopilot.services.auth import KEY_OPTIONS, Auth, Slot, resolve_auth
+from autopilot.services.auth import Auth, Slot, resolve_auth
+from autopilot.services.auth_options import KEY_OPTIONS
 from autopilot.services.secrets import check_secret_name, secret_value
 
 SERVER = Option("server", "text", "Server", "Where the API is. By default the document's server.", "URL")
@@ -49,6 +50,9 @@ HEADER_OPTIONS = (
         "secret_queries", "pairs", "Further keys in the query", "", "NAME=SECRET", "secret-query", adds=True
     ),
     Option(
+        "secret_cookies", "pairs", "Further keys in cookies", "", "NAME=SECRET", "secret-cookie", adds=True
+    ),
+    Option(
         "headers", "pairs", "Fixed headers", "Such as an API version. Never a key.", flag="header", adds=True
     ),
 )
@@ -84,6 +88,7 @@ class Connection:
     auth: Auth = field(default_factory=Auth)
     secret_headers: Mapping[str, str] = field(default_factory=dict)
     secret_queries: Mapping[str, str] = field(default_factory=dict)
+    secret_cookies: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     client_cert_env: str = ""
     client_key_env: str = ""
@@ -128,14 +133,14 @@ class Connection:
     @property
     def key_names(self) -> tuple[str, ...]:
         """The secrets that go into requests."""
-        names = [self.auth.secret_env, self.auth.username_env, self.auth.client_secret_env]
+        names = [self.auth.secret_env, *self.auth.sign_in_secrets]
         return tuple(dict.fromkeys(filter(None, [*names, *self.secret_slots.values()])))
 
     @property
     def secret_slots(self) -> dict[Slot, str]:
         """The further keys beside `auth`, each with the name of its secret."""
-        headers = {("header", name): secret for name, secret in self.secret_headers.items()}
-        return headers | {("query", name): secret for name, secret in self.secret_queries.items()}
+        places = {"header": self.secret_headers, "query": self.secret_queries, "cookie": self.secret_cookies}
+        return {(place, name): secret for place, keys in places.items() for name, secret in keys.items()}
 
     @property
     def slots(self) -> list[Slot]:
@@ -152,7 +157,7 @@ class Connection:
         """The connection to `server`. Consents are for one origin, and are not carried to another."""
         own = [*CONSENT_OPTIONS, *HEADER_OPTIONS, *CERTIFICATE_OPTIONS, *more]
         gone = [] if self.is_on(server) else list(CONSENT_OPTIONS)
-        gone += (*HEADER_OPTIONS[:2], *CERTIFICATE_OPTIONS) if given.get("auth") == "none" else ()
+        gone += (*HEADER_OPTIONS[:3], *CERTIFICATE_OPTIONS) if given.get("auth") == "none" else ()
         settings = merged(vars(self) | {each.name: () for each in gone}, given, own)
         kept_auth = Auth() if self.auth.secret_env in given.get("drop", ()) else self.auth
         connection = Connection(server, auth=resolve_auth(given, kept_auth, declared), **settings)
@@ -206,3 +211,5 @@ def _check_fields(connection: Connection) -> None:
         seen.add((location, name.lower()))
         if location == "header":
             check_header_is_free(name)
+        elif location == "cookie" and not re.fullmatch(r"[!-:<>-~]+", name):
+            raise Invalid("A cookie's name is ASCII, with no space, = or ;.")

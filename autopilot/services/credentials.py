@@ -2,12 +2,12 @@
 
 import base64
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
 from autopilot.errors import NotReady, NotSent, Unavailable
-from autopilot.services.auth import Slot
+from autopilot.services.auth import Auth, Slot
 from autopilot.services.connection import Connection, looks_like_credential
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.client import OAuthClient
@@ -26,6 +26,11 @@ class Credentials:
 
     def added_to(self, url: str, headers: Iterable[tuple[str, str]]) -> tuple[str, list[tuple[str, str]]]:
         own = {name: value for (place, name), value in self.values.items() if place == "header"}
+        if cookies := [
+            f"{name}={value}" for (place, name), value in self.values.items() if place == "cookie"
+        ]:
+            whole = [own.pop(name) for name in list(own) if name.lower() == "cookie"]
+            own["Cookie"] = "; ".join([*whole, *cookies])
         for (place, name), value in self.values.items():
             if place == "query":
                 url += f"{'&' if '?' in url else '?'}{quote(name, safe='')}={quote(value, safe='*')}"
@@ -40,7 +45,7 @@ def credentials_for(endpoint: Endpoint) -> Credentials:
     secrets = {name: _sendable(name) for name in connection.key_names}
     token = held.access if held else secrets.get(auth.secret_env, "")
     if auth.kind == "basic":
-        token = base64.b64encode(f"{secrets.get(auth.username_env, auth.username)}:{token}".encode()).decode()
+        token = basic_token(secrets.get(auth.username_env, auth.username), token)
     hidden = [
         token,
         *secrets.values(),
@@ -50,12 +55,21 @@ def credentials_for(endpoint: Endpoint) -> Credentials:
     return Credentials(_values(connection, token, secrets.__getitem__), list(filter(None, hidden)), held)
 
 
+def further_credentials(connection: Connection) -> Credentials:
+    """The fixed headers and the further keys alone, which a login needs too."""
+    return Credentials(_values(replace(connection, auth=Auth("none")), "", _sendable))
+
+
+def basic_token(user: str, password: str) -> str:
+    return base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
 def masked_credentials(
     connection: Connection, mask: Callable[[str], str] = lambda _name: MASK
 ) -> Credentials:
     """`mask` says what to show for a secret, by its name."""
     plain = {("header", name): MASK for name in plain_keys(connection.headers)}
-    return Credentials(_values(connection, mask(connection.auth.secret_env), mask) | plain)
+    return Credentials(_values(connection, mask(connection.auth.secret_env or "token"), mask) | plain)
 
 
 def plain_keys(headers: Mapping[str, str]) -> dict[str, str]:
@@ -75,7 +89,7 @@ def without_plain_keys(stored: Any) -> Any:
 
 def _values(connection: Connection, token: str, secret: Callable[[str], str]) -> dict[Slot, str]:
     auth = connection.auth
-    prefix = auth.auth_prefix or {"bearer": "Bearer", "oauth": "Bearer", "basic": "Basic"}.get(auth.kind)
+    prefix = auth.auth_prefix or ("Bearer" if auth.sends_token else "Basic" if auth.kind == "basic" else "")
     fixed = {("header", name): value for name, value in connection.headers.items()}
     own = {auth.slot: f"{prefix} {token}" if prefix else token} if auth.slot else {}
     return fixed | own | {slot: secret(name) for slot, name in connection.secret_slots.items()}

@@ -28,6 +28,11 @@ class Endpoint:
         stored = upgraded(revision.kind, revision.config)
         return cls.load(stored) if is_built_in(revision.kind) and stored["connection"] else None
 
+    @property
+    def client(self) -> OAuthClient:
+        assert self.oauth is not None, "only asked of an endpoint that signs in"
+        return self.oauth
+
     def dump(self) -> dict[str, Any]:
-        sign_in = {"oauth": vars(self.oauth), "scope_choices": self.scope_choices} if self.oauth else {}
+        sign_in = {"oauth": self.oauth.dump(), "scope_choices": self.scope_choices} if self.oauth else {}
         return {"connection": self.connection.dump(), **sign_in}

@@ -88,9 +88,9 @@ def store_secrets(values: Mapping[str, str]) -> None:
             dotenv.unset_key(path, name, follow_symlinks=True)
 
 
-def free_secret_name(service: str) -> str:
+def free_secret_name(service: str, ending: str = "SECRET") -> str:
     """One that is not set, so that no other service's key is replaced or sent to this one."""
-    stem = re.sub(r"\W|^(?=\d)", "_", service.upper(), flags=re.ASCII) + "_SECRET"
+    stem = re.sub(r"\W|^(?=\d)", "_", service.upper(), flags=re.ASCII) + f"_{ending}"
     numbered = (f"{stem}_{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain([stem], numbered) if missing_secrets([name]))
 

@@ -9,7 +9,7 @@ from autopilot.net import Stream, redact, stream, withheld
 from autopilot.net.redaction import REDACTED, without_broken_secret
 from autopilot.services.credentials import Credentials
 from autopilot.services.endpoint import Endpoint
-from autopilot.services.oauth.tokens import note_answer
+from autopilot.services.oauth.tokens import issuer_urls, note_answer
 from autopilot.text import shorten
 
 _MAX_REFUSAL_BYTES = 4096
@@ -67,7 +67,7 @@ def addresses_withheld(endpoint: Endpoint | None, role: str = "the server") -> I
     except CallFailed as failure:
         urls = {endpoint.connection.server: role} if endpoint else {}
         if endpoint and endpoint.oauth:
-            urls |= dict.fromkeys((endpoint.oauth.token_url, endpoint.oauth.refresh_url), "the issuer")
+            urls |= dict.fromkeys(issuer_urls(endpoint.oauth), "the issuer")
         raise type(failure)(withheld(failure.message, urls), code=failure.code) from None
 
 

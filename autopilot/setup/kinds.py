@@ -6,12 +6,14 @@ from functools import cache
 from typing import Any, Protocol
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils.module_loading import import_string
 
 from autopilot.access.capabilities import Tool
 from autopilot.access.selection import tools_of
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Revision, Service
+from autopilot.models.sign_ins import SignIn
 from autopilot.options import Option, Settings
 from autopilot.people.actors import Actor
 from autopilot.services.upgrades import upgraded
@@ -67,7 +69,8 @@ class Kind:
 
     def tabs(self, service: Service) -> dict[str, str]:
         """The addresses of further pages about a service, by their titles."""
-        return {}
+        signs_in = SignIn.objects.filter(service=service).exists()
+        return {"Sign-in": reverse("service-sign-in", args=[service.name])} if signs_in else {}
 
     def readiness_keys(self, revisions: Sequence[Revision]) -> list[Hashable]:
         """Tools with one key are ready or not together, so a list need only check one of them."""

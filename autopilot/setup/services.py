@@ -56,7 +56,7 @@ def connect(offering: Offering, *, by: Actor) -> list[Capability]:
     service = connect_service(offering.name, offering.kind, versioned(offering.kind, offering.settings))
     tools = [*offering.tools, *offering.moved]
     for sign_in in {each.config["oauth"]["sign_in"] for each in tools if each.config.get("oauth")}:
-        SignIn.objects.get_or_create(id=sign_in, service=service)
+        SignIn.objects.update_or_create(id=sign_in, defaults={"service": service})
     capabilities = publish(service, tools, by=by)
     drop_unused_sign_ins()
     offering.then(service)

@@ -7,7 +7,8 @@ from typing import Any
 from autopilot.errors import Invalid
 from autopilot.net import Reach, fetch, origin_of, redact
 from autopilot.options import Option, Settings, only
-from autopilot.services.auth import KEY_OPTIONS, Auth
+from autopilot.services.auth import Auth
+from autopilot.services.auth_options import KEY_OPTIONS
 from autopilot.services.connection import HEADER_OPTIONS, NETWORK_OPTIONS, Connection
 from autopilot.services.credentials import Credentials, credentials_for
 from autopilot.services.endpoint import Endpoint
@@ -19,7 +20,7 @@ _SHORTEST_REDACTED = 12
 DOCUMENT_AUTH = replace(
     KEY_OPTIONS[0], help="For a document behind a token.", choices=("none", "bearer", "api-key", "basic")
 )
-DOCUMENT_KEY_OPTIONS = (DOCUMENT_AUTH, *KEY_OPTIONS[1:], *HEADER_OPTIONS[:2])
+DOCUMENT_KEY_OPTIONS = (DOCUMENT_AUTH, *KEY_OPTIONS[1:], *HEADER_OPTIONS[:3])
 REF_ORIGINS = Option(
     "allow_ref_origins",
     "texts",

@@ -7,7 +7,7 @@ from django.utils.text import slugify
 from autopilot.errors import Conflict
 from autopilot.models import Service
 from autopilot.options import Settings, only
-from autopilot.services.auth import KEY_OPTIONS, OAUTH_OPTIONS
+from autopilot.services.auth_options import AUTH_OPTIONS
 from autopilot.services.connection import Connection
 from rest_tools.documents.changes import is_version_of
 from rest_tools.models import KIND, StoredDocument
@@ -62,6 +62,10 @@ def _other_credentials(service: Service, given: Settings) -> bool:
     """An API that its owner named keeps its credentials until it is named again."""
     kept, asked = (
         Connection.load(service.settings["connection"]).settings,
-        only(given, [*KEY_OPTIONS, *OAUTH_OPTIONS]),
+        only(given, AUTH_OPTIONS),
     )
-    return any(value != kept[name] for name, value in asked.items() if isinstance(value, str))
+    return any(
+        value != kept[name]
+        for name, value in asked.items()
+        if isinstance(value, str) or name.startswith("login")
+    )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from autopilot.access.capabilities import Label, Tool
@@ -25,8 +25,9 @@ from rest_tools.documents.store import located, stored_documents
 from rest_tools.labels import keep_corrections
 from rest_tools.models import KIND, StoredDocument
 from rest_tools.scopes import ScopeFinder
+from rest_tools.sharing.login import login_operation
 from rest_tools.sharing.naming import api_name
-from rest_tools.sharing.security import client_from
+from rest_tools.sharing.security import client_from, missing_keys
 from rest_tools.sharing.selection import Selection, select
 from rest_tools.sharing.settings import (
     SIDE_EFFECTS,
@@ -57,6 +58,7 @@ class Planner:
         self._scopes = ScopeFinder(self._document)
         self._provenance = Provenance.of(stored)
         self._renamed: dict[str, Mapping[str, str]] = {}  # By the hash of an earlier document.
+        self._login = cache(partial(login_operation, document))
         self._endpoints: dict[tuple[str, str, str], Endpoint] = {}
         self._compiled: dict[tuple[str, Presets], CompiledOperation | str] = {}
 
@@ -72,13 +74,14 @@ class Planner:
         skipped = {
             key: _GONE for key in earlier if selection.shared and self._document.operation(key) is None
         }
-        names, tools, refusals = tool_names(name, self._document), [], []
+        names, tools, refusals, reached = tool_names(name, self._document), [], [], []
         for row, named in chosen:
             try:
                 if not (named or row.operation in earlier):
                     self._check_origin(row, self._main_server(chosen[0][0].operation))
                 config = self._config(row, earlier.get(row.operation), default, name, issuers)
                 tools.append(self._tool(row, names[row.operation], config, earlier.get(row.operation)))
+                reached.append((self._operation(row), config.connection))
             except BnwError as refusal:
                 refusals.append(
                     Invalid(f"{row.operation} cannot be shared: {refusal.message}", code=refusal.code)
@@ -89,7 +92,7 @@ class Planner:
         if not tools:
             first = refusals[0]
             raise Invalid(f"Nothing was shared ({len(refusals):,} skipped). {first.message}", code=first.code)
-        notes = self._notes(name, default)
+        notes = self._notes(name, default) + missing_keys(self._document, reached)
         return Offering(
             name, KIND, settings, tools, (), skipped, notes, partial(keep_corrections, tools=tools)
         )
@@ -155,10 +158,14 @@ class Planner:
     ) -> ToolConfig:
         operation, before = self._operation(row), config_of(earlier.revision) if earlier else None
         endpoint = self._endpoint(operation, before, default, api)
+        auth = endpoint.connection.auth
+        if auth.login and self._login(auth.login).key == row.operation:
+            raise NotShareable("the node logs in with it, and its answer is not for callers.")
         if endpoint.oauth:
             if issuers and not self._given.get("allow_new_issuer"):
-                _check_issuers(endpoint.oauth, issuers | {origin_of(endpoint.connection.server)})
-            choices = self._scopes.choices(operation, endpoint.oauth.scheme, endpoint.connection.auth.scopes)
+                named = filter(None, (endpoint.connection.server, auth.token_url, auth.issuer))
+                _check_issuers(endpoint.oauth, issuers | set(map(origin_of, named)))
+            choices = self._scopes.choices(operation, endpoint.oauth.scheme, auth.scopes)
             endpoint = replace(endpoint, scope_choices=choices)
         consent = bool(merged(vars(before) if before else {}, self._given, [SIDE_EFFECTS]))
         pin = pin_of(row.fingerprint, endpoint.connection.server)
@@ -206,8 +213,7 @@ class Planner:
         if key not in self._endpoints:
             connection = changed_connection(kept, self._given, server, self._document)
             connection.check_destination()
-            oauth = client_from(self._document, connection, api) if connection.auth.kind == "oauth" else None
-            self._endpoints[key] = Endpoint(connection, oauth)
+            self._endpoints[key] = Endpoint(connection, client_from(self._document, connection, api))
         return self._endpoints[key]
 
     def _compile(self, row: Row, connection: Connection) -> CompiledOperation:

@@ -1,29 +1,19 @@
-"""What a document says about authentication. OAuth's endpoints come from there and from nowhere else."""
+"""What a document says about authentication."""
 
-import hashlib
-import json
-from urllib.parse import urlsplit
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from autopilot.errors import Invalid
-from autopilot.net import check_url, is_local, origin_of
-from autopilot.services.auth import KEY_LOCATIONS, Auth
+from autopilot.services.auth import Auth, Slot
+from autopilot.services.auth_options import KEY_LOCATIONS
 from autopilot.services.connection import Connection
-from autopilot.services.oauth.client import AUTHORIZATION_CODE, CLIENT_CREDENTIALS, FLOWS, OAuthClient
-from rwx.openapi import Document, Flow
+from autopilot.services.oauth.choosing import Declared, oauth_client
+from autopilot.services.oauth.client import AUTHORIZATION_CODE, FLOWS, OFFLINE_SCOPES, OAuthClient
+from autopilot.text import plural
+from rest_tools.sharing.login import login_client
+from rwx.openapi import Document, Operation, SecurityScheme
 
-# Google gives a refresh token only when asked in this way, and on a later sign-in only after consent.
-_PRESET_PARAMS = {"accounts.google.com": {"access_type": "offline", "prompt": "consent"}}
-
-
-_OWN_PARAMS = {
-    "response_type",
-    "client_id",
-    "redirect_uri",
-    "scope",
-    "state",
-    "code_challenge",
-    "code_challenge_method",
-}
+# The implicit flow is not used, but its sign-in page and its scopes serve a token endpoint given by hand.
+_FLOWS = [*FLOWS.items(), (AUTHORIZATION_CODE, "implicit")]
 
 
 def declared_auth(document: Document) -> list[Auth]:
@@ -34,62 +24,59 @@ def declared_auth(document: Document) -> list[Auth]:
             found.append(Auth(scheme.scheme))
         elif scheme.type == "apiKey" and scheme.location in KEY_LOCATIONS and scheme.parameter:
             found.append(Auth("api-key", api_key_name=scheme.parameter, api_key_in=scheme.location))
-        elif scheme.type == "oauth2":
+        elif scheme.type in ("oauth2", "openIdConnect"):
             found.append(Auth("oauth", oauth_scheme=scheme.name))
     return found
 
 
-def client_from(document: Document, connection: Connection, api: str) -> OAuthClient:
-    auth = connection.auth
+def client_from(document: Document, connection: Connection, api: str) -> OAuthClient | None:
+    if connection.auth.kind == "login":
+        return login_client(document, connection, api)
+    if connection.auth.kind != "oauth":
+        return None
     # Relative endpoints belong to the server that is called, which need not be the document's.
     on_server = Document.from_raw(document.raw | {"paths": {}, "servers": [{"url": connection.server}]})
-    scheme, name, flow = _choose_flow(on_server, auth)
-    if name == CLIENT_CREDENTIALS and not auth.client_secret_env:
-        raise Invalid("the client credentials flow needs --client-secret-env NAME.")
-    for param in auth.authorize_params.keys() & _OWN_PARAMS:
-        raise Invalid(f"--authorize-param cannot set {param}: the node does.")
-    token_url = _endpoint(flow.token_url, "tokenUrl", connection)
-    refresh_url = _endpoint(flow.refresh_url or token_url, "refreshUrl", connection)
-    browser_url = (
-        _endpoint(flow.authorization_url, "authorizationUrl", connection)
-        if name == AUTHORIZATION_CODE
-        else ""
-    )
-    params = _PRESET_PARAMS.get(urlsplit(browser_url).hostname or "", {}) | dict(auth.authorize_params)
-    # Tokens are never carried over to another client, issuer or server.
-    identity = [api, origin_of(connection.server), name, token_url, refresh_url, auth.client_id]
-    sign_in = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-    return OAuthClient(sign_in, api, scheme, name, browser_url, token_url, refresh_url, params)
+    return oauth_client(api, connection, list(declared_flows(on_server)))
 
 
-def _choose_flow(document: Document, auth: Auth) -> tuple[str, str, Flow]:
-    offered = [
-        (scheme.name, name, scheme.flows[key])
-        for scheme in document.security_schemes.values()
-        for name, key in FLOWS.items()
-        if key in scheme.flows
+def declared_flows(document: Document) -> Iterator[Declared]:
+    for scheme in document.security_schemes.values():
+        for name, key in _FLOWS:
+            if flow := scheme.flows.get(key):
+                token_url = "" if key == "implicit" else flow.token_url
+                urls = (flow.authorization_url or "", token_url or "", flow.refresh_url or "")
+                offline = next((each for each in OFFLINE_SCOPES if each in flow.scopes), "")
+                yield Declared(scheme.name, name, *urls, offline_scope=offline)
+        if scheme.metadata_url:
+            yield Declared(scheme.name, discovery=scheme.metadata_url)
+
+
+def missing_keys(document: Document, shared: Iterable[tuple[Operation, Connection]]) -> list[str]:
+    """A note for each credential that is not sent, where the document wants it beside one that is."""
+    counts = Counter(slot for each in shared for slot in _lacking(document, *each))
+    return [
+        f"The document wants credentials together, and {name} is not sent for {plural(count, 'tool')}. "
+        f"Add --secret-{place} {name}=SECRET."
+        for (place, name), count in counts.items()
     ]
-    fitting = [
-        each for each in offered if auth.oauth_scheme in ("", each[0]) and auth.oauth_flow in ("", each[1])
-    ]
-    if len({scheme for scheme, _, _ in fitting}) == 1:
-        # Acting for a person who signs in is the narrower of the two, and needs no client secret.
-        return fitting[0]
-    if not offered:
-        raise Invalid(
-            "the document declares no OAuth scheme with an authorization code or client credentials flow."
-        )
-    choices = ", ".join(f"{scheme} ({name})" for scheme, name, _ in offered)
-    raise Invalid(f"--oauth-scheme and --oauth-flow must choose one of these: {choices}.")
 
 
-def _endpoint(url: str | None, field: str, connection: Connection) -> str:
-    if not url:
-        raise Invalid(f"the document's OAuth flow has no {field}.")
-    try:
-        check_url(url, connection.reach)
-    except Invalid as error:
-        raise Invalid(f"the document's {field} cannot be used. {error.message}", code=error.code) from None
-    if is_local(url) and not is_local(connection.server):
-        raise Invalid(f"the document's {field} points at this computer, but its server does not.")
-    return url
+def _lacking(document: Document, operation: Operation, connection: Connection) -> list[Slot]:
+    sent, partly_met = set(map(_folded, connection.slots)), []
+    for requirement in operation.security:
+        schemes = filter(None, map(document.security_schemes.get, requirement))
+        wanted = set(filter(None, map(_slot_of, schemes)))
+        lacking = sorted(slot for slot in wanted if _folded(slot) not in sent)
+        if len(lacking) < len(wanted):
+            partly_met.append(lacking)
+    return min(partly_met, key=len, default=[])
+
+
+def _slot_of(scheme: SecurityScheme) -> Slot | None:
+    if scheme.type == "apiKey":
+        return (scheme.location, scheme.parameter) if scheme.location and scheme.parameter else None
+    return None if scheme.type == "mutualTLS" else ("header", "Authorization")
+
+
+def _folded(slot: Slot) -> Slot:
+    return slot[0], slot[1].lower()

@@ -8,7 +8,7 @@ from autopilot.errors import Invalid
 from autopilot.invocations.files import DEFAULT_FILE_BYTES, MAX_FILE_BYTES
 from autopilot.net import origin_of
 from autopilot.options import Option, Settings, when_set
-from autopilot.services.auth import OAUTH_OPTIONS
+from autopilot.services.auth_options import LOGIN_OPTIONS, OAUTH_OPTIONS
 from autopilot.services.connection import (
     CONNECTION_OPTIONS,
     CREDENTIAL_HEADERS,
@@ -75,7 +75,15 @@ SIDE_EFFECTS = Option("allow_side_effects", "flag", "Let these operations change
 NEW_ISSUER = Option(
     "allow_new_issuer", "flag", "Let a new version of the document name another issuer of tokens"
 )
-REST_OPTIONS = (SERVER, SIDE_EFFECTS, *CONNECTION_OPTIONS, *OAUTH_OPTIONS, *_OWN_OPTIONS, NEW_ISSUER)
+REST_OPTIONS = (
+    SERVER,
+    SIDE_EFFECTS,
+    *CONNECTION_OPTIONS,
+    *LOGIN_OPTIONS,
+    *OAUTH_OPTIONS,
+    *_OWN_OPTIONS,
+    NEW_ISSUER,
+)
 
 
 def normal_server(url: str) -> str:

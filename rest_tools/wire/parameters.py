@@ -68,7 +68,7 @@ def _path_slots(operation: Operation, template: PathTemplate) -> list[Slot]:
 def _is_open(parameter: Parameter, template: PathTemplate, binding: Binding) -> bool:
     name, location = parameter.name, parameter.location
     if location == "cookie":
-        reason = f"it requires the cookie {name}, and cookies are never sent"
+        reason = f"it requires the cookie {name}, which only --secret-cookie can send"
     elif location == "header" and headers.is_set_by_node(name):
         return False
     elif location == "header" and headers.is_forbidden(name):

@@ -90,3 +90,4 @@ class SecurityScheme:
     location: str | None = None  # of apiKey
     parameter: str | None = None  # of apiKey
     flows: Mapping[str, Flow] = field(default_factory=dict)  # by their OpenAPI 3 names
+    metadata_url: str | None = None  # where an issuer publishes its endpoints

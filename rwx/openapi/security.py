@@ -37,6 +37,7 @@ def _scheme(name: str, source: dict[str, Any], base_url: str | None) -> Security
     flows = mapping(source.get("flows"))
     if swagger_flow := text(source.get("flow")):
         flows = {_SWAGGER_FLOWS.get(swagger_flow, swagger_flow): source}
+    metadata = text(source.get("openIdConnectUrl") or source.get("oauth2MetadataUrl")).strip()
     return SecurityScheme(
         name,
         kind,
@@ -44,6 +45,7 @@ def _scheme(name: str, source: dict[str, Any], base_url: str | None) -> Security
         location=text(source.get("in")) or None,
         parameter=text(source.get("name")) or None,
         flows={key: _flow(flow, base_url) for key, flow in flows.items() if isinstance(flow, dict)},
+        metadata_url=absolute(metadata, base_url) if metadata else None,
     )
 
 

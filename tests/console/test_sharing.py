@@ -9,7 +9,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from autopilot.services.secrets import secret_value
-from tests.rest_tools.oauth.issuer import Notes, browse
+from tests.rest_tools.oauth.issuer import CLIENT_SECRET, PASSWORD, Issuer, Notes, browse
 from tests.support.shop import DOCUMENT, KEY
 
 KEYED = DOCUMENT | {
@@ -198,3 +198,28 @@ def test_a_failed_sign_in_returns_to_its_page(node, owner, upstream):
     shown = owner.get(f"/apis/{notes.name}/sign-in/").press("Show the sign-in address")
     back = owner.get(f"/oauth/callback?error=access_denied&{re.search('state=[^&]+', shown.text)[0]}")
     assert (back.path, "access_denied" in back) == (f"/apis/{notes.name}/sign-in/", True)
+
+
+def test_a_login_takes_the_typed_secret(node, owner, upstream):
+    upstream.answer = lambda _seen: (200, {"token": "token-5c1e77"})
+    form = operations(owner, DOCUMENT).press("Continue", operations="0")
+    typed = {"server": upstream.url, "auth": "login", "login": "POST /login", "secret": KEY}
+
+    assert "such as password=" in form.press("Share 1 tool", **typed)
+    form.press("Share 1 tool", **typed, login_fields="user=ann", login_secrets="pw=").confirm(secret=KEY)
+
+    assert "Signed in to shop" in owner.get("/apis/shop/sign-in/").press("Get a token now")
+    assert upstream.seen[0].json == {"user": "ann", "pw": KEY}
+
+
+def test_the_password_flow_with_an_endpoint_by_hand(node, owner, upstream):
+    issuer = upstream.answer = Issuer()
+    client = {"client_id": "client", "secret": CLIENT_SECRET, "token_url": f"{upstream.url}/oauth/token"}
+    form = operations(owner, DOCUMENT).press("Continue", operations="0")
+
+    form.press(
+        "Share 1 tool", server=upstream.url, auth="oauth", username="ann", password=PASSWORD, **client
+    ).confirm(secret=CLIENT_SECRET, password=PASSWORD)
+
+    assert node.bnw("rest", "call", "shop_getItem", "-", stdin={"id": "1"})["status"] == 200
+    assert [each["grant_type"] for each in issuer.asked] == ["password"]

@@ -49,6 +49,8 @@ def _model(name: str, given: Settings) -> Model:
     url = _base_url(given["url"].strip()) if given.get("url") else kept.server
     if not url:
         raise Invalid("A new model needs --url, such as http://localhost:11434/v1, and --model.")
+    if given.get("auth") == "oauth":
+        raise Invalid("A model takes a key, and cannot sign in by OAuth.")
     return Model.changed(stored, Endpoint(connection_to(url, kept, given)), given)
 
 

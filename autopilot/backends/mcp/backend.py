@@ -12,7 +12,7 @@ from autopilot.access.backend import Output, Preview, Readiness, readiness_by_se
 from autopilot.backends.addresses import by_name
 from autopilot.backends.inputs import checked_input
 from autopilot.backends.mcp.channel import cause_of
-from autopilot.backends.mcp.http import POST_HEADERS
+from autopilot.backends.mcp.http import POST_HEADERS, noting_answers
 from autopilot.backends.mcp.pins import Pin, is_stopped, stop
 from autopilot.backends.mcp.pool import pool
 from autopilot.backends.mcp.server import Program
@@ -22,6 +22,7 @@ from autopilot.models import Revision, WaitingFor
 from autopilot.net.dialling import Deadline
 from autopilot.schemas import json_text
 from autopilot.services.credentials import Credentials, masked_credentials
+from autopilot.services.oauth import renewal
 from autopilot.services.readiness import endpoint_readiness
 from autopilot.services.sending import addresses_withheld
 
@@ -66,7 +67,10 @@ class McpBackend:
         return Preview("STDIO", shlex.join(program.command), variables, body)
 
     def renew(self, revision: Revision) -> None:
-        """A key needs no renewal."""
+        endpoint = Pin.of(revision).server.endpoint
+        assert endpoint is not None, "only a sign-in is ever due"
+        with addresses_withheld(endpoint):
+            renewal.renew(endpoint)
 
     def send(self, prepared: PreparedCall, timeout: float) -> Output:
         credentials = prepared.pin.server.credentials()
@@ -85,7 +89,8 @@ def _call(prepared: PreparedCall, credentials: Credentials, deadline: Deadline) 
     session = _kept_session(key, pin, credentials, deadline) or _new_session(prepared, credentials, deadline)
     in_order = False
     try:
-        result = session.call(pin.tool, prepared.arguments, deadline)
+        with noting_answers(credentials):
+            result = session.call(pin.tool, prepared.arguments, deadline)
         in_order = True
         return result
     except ServerError:
@@ -130,5 +135,6 @@ def _new_session(prepared: PreparedCall, credentials: Credentials, deadline: Dea
 
 
 def _holds_pin(session: "Session", pin: Pin, credentials: Credentials, deadline: Deadline) -> bool:
-    definition = session.tools(deadline).get(pin.tool)
+    with noting_answers(credentials, of_success=False):
+        definition = session.tools(deadline).get(pin.tool)
     return definition is not None and definition.redacted(credentials.secrets).fingerprint == pin.fingerprint

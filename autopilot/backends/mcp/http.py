@@ -4,7 +4,8 @@ import codecs
 import io
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -17,6 +18,7 @@ from autopilot.net.dialling import Deadline
 from autopilot.schemas import json_text
 from autopilot.services.credentials import Credentials
 from autopilot.services.endpoint import Endpoint
+from autopilot.services.oauth.tokens import note_answer
 from autopilot.services.sending import send_request
 
 _EVENTS = "text/event-stream"
@@ -29,8 +31,23 @@ class NoResponse(BadAnswer):
     """The server turned a message down in HTTP's terms, not in JSON-RPC's."""
 
 
+@contextmanager
+def noting_answers(credentials: Credentials, *, of_success: bool = True) -> Iterator[None]:
+    """Tells a sign-in whether the server took its token."""
+    try:
+        yield
+    except CallFailed as failure:
+        if credentials.tokens and failure.code == "credentials_refused":
+            note_answer(credentials.tokens, 401)
+        raise
+    if credentials.tokens and of_success:
+        note_answer(credentials.tokens, 200)
+
+
 class HttpChannel:
     def __init__(self, endpoint: Endpoint, credentials: Credentials) -> None:
+        # It runs inside an event loop, where the database cannot be written. See `noting_answers`.
+        credentials = replace(credentials, tokens=None)
         self._send = partial(send_request, endpoint, credentials, url=endpoint.connection.server)
         self._credentials = credentials
         self._session: dict[str, str] = {}

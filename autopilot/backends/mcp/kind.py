@@ -58,7 +58,7 @@ class McpKind(Kind):
         unchanged = kept.program and only(given, PROGRAM_OPTIONS) == only(
             kept.program.settings, PROGRAM_OPTIONS
         )
-        server = kept.changed(given) if unchanged else wanted_server(name, given, by)
+        server = kept.changed(name, given) if unchanged else wanted_server(name, given, by)
         known = _pinned(wanted) if "document" in given else _listed(name, given, by)
         tools = []
         for operation, entry in wanted.tools.items():

@@ -11,6 +11,7 @@ from typing import Any, Self
 from autopilot.backends.addresses import connection_to
 from autopilot.errors import Invalid
 from autopilot.options import Option, Settings, merged, never, only
+from autopilot.services.auth_options import OAUTH_OPTIONS
 from autopilot.services.connection import (
     CONNECTION_OPTIONS,
     Connection,
@@ -19,6 +20,7 @@ from autopilot.services.connection import (
 )
 from autopilot.services.credentials import Credentials, credentials_for
 from autopilot.services.endpoint import Endpoint
+from autopilot.services.oauth.choosing import oauth_client
 from autopilot.services.secrets import check_secret_name, secret_value
 from autopilot.text import shorten
 
@@ -40,6 +42,7 @@ HTTP_OPTIONS = (
     Option("url", "text", "Address", "Its streamable HTTP endpoint.", "URL"),
     _KEEP_ALIVE,
     *CONNECTION_OPTIONS,
+    *(each for each in OAUTH_OPTIONS if each.name != "oauth_scheme"),
 )
 PROGRAM_OPTIONS = (
     Option("command", "texts", "Command", "The program that starts the server, and its arguments."),
@@ -121,7 +124,7 @@ class McpServer:
         values = {("variable", name): secret_value(secret) for name, secret in named.items()}
         return Credentials(values, list(values.values()))
 
-    def changed(self, given: Settings) -> "McpServer":
+    def changed(self, name: str, given: Settings) -> "McpServer":
         keep_alive = merged(vars(self), given, [_KEEP_ALIVE]).get("keep_alive", DEFAULT_KEEP_ALIVE)
         if given.get("command") or (self.program and not given.get("url")):
             if only(given, set(HTTP_OPTIONS) - {_KEEP_ALIVE}):
@@ -134,7 +137,13 @@ class McpServer:
         kept = self.endpoint.connection if self.endpoint else Connection()
         if not (url := given.get("url", "").strip() or kept.server):
             raise Invalid("Say where the MCP server is, with --url or --command.")
-        return McpServer(Endpoint(connection_to(url, kept, given)), None, keep_alive)
+        connection = connection_to(url, kept, given)
+        if connection.auth.kind != "oauth":
+            return McpServer(Endpoint(connection), None, keep_alive)
+        client = oauth_client(name, connection, resource=url.partition("?")[0])
+        return McpServer(
+            Endpoint(connection, client, [sorted(set(connection.auth.scopes))]), None, keep_alive
+        )
 
 
 def _find_program(name: str, path: str | None) -> str:

@@ -1,6 +1,16 @@
 from django.urls import path
 
-from autopilot.doors.api import backends, decisions, identities, invocations, node, policies, rules, tools
+from autopilot.doors.api import (
+    backends,
+    decisions,
+    identities,
+    invocations,
+    node,
+    policies,
+    rules,
+    sign_ins,
+    tools,
+)
 from autopilot.doors.api.document import Document
 
 urlpatterns = [
@@ -22,6 +32,8 @@ urlpatterns = [
     path("capabilities/<str:name>/grants", policies.Grants.as_view()),
     path("capabilities/<str:name>/revocations", policies.Revocations.as_view()),
     path("mcp/listings", backends.McpListings.as_view()),
+    path("mcp/authorize", sign_ins.AuthorizeMcp.as_view()),
+    path("mcp/sign-ins", sign_ins.McpSignIns.as_view()),
     path("mcp/servers", backends.McpServers.as_view()),
     path("models", backends.Models.as_view()),
     path("secrets", policies.Secrets.as_view()),

@@ -22,9 +22,17 @@ _FIELDS = {
     "--client-id": "a client id",
     "--client-secret-env NAME": "a client secret",
     "--extra-query": "“Let callers add query parameters”",
+    "--authorization-url": "the sign-in page",
+    "--issuer": "the issuer",
+    "--login-field": "the login's plain fields",
+    "--login, the operation that logs in": "the operation that logs in",
+    "--password-env NAME": "a password",
+    "--token-at": "“Where the token is in the answer”",
+    "--token-url": "“Where tokens come from”",
     "--oauth-scheme and --oauth-flow": "“Flow”",
     "--server": "the server",
     "--unchecked-body": "“Let callers send a body that the document does not allow”",
+    "--username-env NAME": "a secret one",
     "--username": "a user name",
 }
 _FLAG = re.compile("|".join(_FIELDS))

@@ -1,1 +1,1 @@
-"""Signing in to an API with OAuth 2: client credentials, or an authorization code with PKCE."""
+"""Tokens that the node gets and renews itself: by OAuth 2, or by logging in to the API."""

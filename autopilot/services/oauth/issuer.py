@@ -1,131 +1,95 @@
 """Asking an issuer's token endpoint for tokens."""
 
-import json
-import math
-import time
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import parse_qsl
+from collections.abc import Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+from urllib.parse import urlencode
 
-from autopilot.errors import BnwError, CallFailed, NotSent
-from autopilot.net import fetch, origin_of, redact
-from autopilot.services.connection import Connection
+from autopilot.services.endpoint import Endpoint
+from autopilot.services.oauth.answers import FORM, Issued, Refused, ask, fields_of, issued_in, refusal_in
+from autopilot.services.oauth.client import OAuthClient
 from autopilot.services.secrets import secret_value
-from autopilot.text import shorten, visible
 
 EXCHANGE_SECONDS = 20
-
+CLIENT_ERRORS = {
+    *("invalid_client", "unauthorized_client", "invalid_client_id"),
+    *("bad_client_secret", "incorrect_client_credentials"),
+}
 _BASIC, _POST, _NO_SECRET = "client_secret_basic", "client_secret_post", "none"
-_PASSING_ERRORS = {"temporarily_unavailable", "server_error", "slow_down"}
-_LONGEST_LIFETIME = 10 * 365 * 24 * 3600
-
-
-class Refused(BnwError):
-    """The issuer said no, and would say so again."""
-
-    code = "sign_in_refused"
-
-    def __init__(self, message: str, *, error: str) -> None:
-        super().__init__(message)
-        self.error = error
+_STANDARD_PLACE = "body.access_token"
+_SLACK_USER_PLACE = "body.authed_user.access_token"
 
 
 @dataclass(frozen=True, repr=False)
-class Issued:
-    access: str
-    refresh: str
-    lifetime: float | None
-    client_auth: str
+class Issuer:
+    """Its endpoints, and our client there."""
+
+    authorization_url: str
+    token_url: str
+    refresh_url: str
+    resource: str = ""
+    offline_scope: str = ""
+    # Known only by discovery
+    name: str = ""
+    names_itself: bool = False  # To the browser that it sends back, as `iss`.
+    scopes: Sequence[str] = ()  # Those that the resource asks for.
+    registration_url: str = ""
+    client_id: str = ""  # That it gave us when we registered.
+    client_secret: str = ""
+
+    @classmethod
+    def named_by(cls, client: OAuthClient) -> Self:
+        urls = (client.authorization_url, client.token_url, client.refresh_url)
+        return cls(*urls, client.resource, client.offline_scope)
 
 
 def request_tokens(
-    url: str, connection: Connection, client_auth: str, grant_type: str, **params: Any
+    endpoint: Endpoint, issuer: Issuer, known_method: str, deadline: float, **grant: str
 ) -> Issued:
     """Raises Refused, or NotSent (no call to the API was made) where trying later may work.
 
     A document does not say how the issuer takes a client secret. If it turns the client away, which
-    spends no grant, the other way is tried; `client_auth` is the way that worked last time.
+    spends no grant, the other way is tried; `known_method` is the way that worked last time.
     """
-    secret = secret_value(name) if (name := connection.auth.client_secret_env) else ""
-    deadline = time.monotonic() + EXCHANGE_SECONDS
-
-    def attempt(method: str) -> Issued:
-        status, answer = _post(url, connection, secret, method, deadline, grant_type, params)
-        sent = [secret, params.get("refresh_token", ""), params.get("code", "")]
-        return _issued(origin_of(url), status, answer, method, sent)
-
-    if not secret:
-        return attempt(_NO_SECRET)
-    first, second = (_POST, _BASIC) if client_auth == _POST else (_BASIC, _POST)
+    auth = endpoint.connection.auth
+    secret = secret_value(auth.client_secret_env) if auth.client_secret_env else issuer.client_secret
+    if not secret or auth.client_auth:
+        method = f"client_secret_{auth.client_auth}" if secret else _NO_SECRET
+        return _attempt(endpoint, issuer, secret, method, deadline, grant)
+    first, second = (_POST, _BASIC) if known_method == _POST else (_BASIC, _POST)
     try:
-        return attempt(first)
+        return _attempt(endpoint, issuer, secret, first, deadline, grant)
     except Refused as refusal:
-        # An issuer that ignores the header finds client_id missing, and calls that an invalid request.
-        if refusal.error != "invalid_client" and (client_auth or refusal.error != "invalid_request"):
+        # An issuer that ignores the header finds client_id missing, and may call that anything.
+        doubtful = {"invalid_client"} if known_method else {*CLIENT_ERRORS, "invalid_request", ""}
+        if refusal.error not in doubtful:
             raise
-    return attempt(second)
+        try:
+            return _attempt(endpoint, issuer, secret, second, deadline, grant)
+        except Refused as again:
+            raise (refusal if again.error == "invalid_client" and refusal.error else again) from None
 
 
-def _post(
-    url: str,
-    connection: Connection,
-    secret: str,
-    method: str,
-    deadline: float,
-    grant_type: str,
-    params: dict[str, Any],
-) -> tuple[int, dict[str, Any]]:
-    # Authlib is slow to import, and most calls find their token stored.
-    from authlib.oauth2 import ClientAuth
-    from authlib.oauth2.rfc6749.parameters import prepare_token_request
+def _attempt(
+    endpoint: Endpoint, issuer: Issuer, secret: str, method: str, deadline: float, grant: Mapping[str, str]
+) -> Issued:
+    from authlib.oauth2 import ClientAuth  # Slow to import, and most calls find their token stored.
 
-    _, headers, body = ClientAuth(connection.auth.client_id, secret, method).prepare(
-        "POST",
-        url,
-        {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded"},
-        prepare_token_request(grant_type, **params),
-    )
-    seconds = max(deadline - time.monotonic(), 0.001)
-    try:
-        response = fetch(
-            "POST",
-            url,
-            reach=connection.reach_with_certificate(),
-            timeout=seconds,
-            headers=headers,
-            body=body.encode(),
-            max_bytes=1 << 20,
-        )
-    except CallFailed as failure:
-        cause = (
-            failure.message
-            if isinstance(failure, NotSent)
-            else f"No usable answer came from {origin_of(url)}."
-        )
-        raise NotSent(f"No OAuth token could be had, so the API was not called. {cause}") from None
-    with suppress(ValueError, RecursionError):
-        if isinstance(answer := json.loads(response.body), dict):
-            return response.status, answer
-    is_form = response.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
-    return response.status, dict(parse_qsl(response.body.decode(errors="replace"))) if is_form else {}
-
-
-def _issued(issuer: str, status: int, answer: dict[str, Any], method: str, sent: list[str]) -> Issued:
-    access, refresh = answer.get("access_token"), answer.get("refresh_token")
-    if 200 <= status < 300 and isinstance(access, str) and access and access.isprintable():
-        return Issued(access, refresh if isinstance(refresh, str) else "", _lifetime(answer), method)
-    error = str(answer.get("error") or ("invalid_client" if status == 401 else ""))
-    # Only the issuer's own no counts. Trouble on the way, or at the issuer, must not cost the sign-in.
-    if not error or error in _PASSING_ERRORS or status in (408, 429) or status >= 500:
-        raise NotSent(f"No OAuth token could be had, so the API was not called. {issuer} answered {status}.")
-    said = " - ".join(filter(None, (error, str(answer.get("error_description") or ""))))
-    raise Refused(f"{issuer} refused the sign-in ({visible(shorten(redact(said, sent), 200))}).", error=error)
-
-
-def _lifetime(answer: dict[str, Any]) -> float | None:
-    try:
-        seconds = float(answer["expires_in"])
-    except (KeyError, TypeError, ValueError, OverflowError):
-        return None
-    return None if math.isnan(seconds) else min(max(seconds, 0), _LONGEST_LIFETIME)
+    auth, refreshing = endpoint.connection.auth, "refresh_token" in grant
+    url = issuer.refresh_url if refreshing else issuer.token_url
+    # A flow without a sign-in page has only this request to take that page's parameters.
+    further = {} if endpoint.client.by_browser else auth.authorize_params
+    params = {"resource": issuer.resource, **further, **auth.token_params, **grant}
+    headers: MutableMapping[str, str] = {"Content-Type": FORM}
+    body = urlencode({name: each for name, each in params.items() if each})
+    if client_id := auth.client_id or issuer.client_id:
+        _, headers, body = ClientAuth(client_id, secret, method).prepare("POST", url, headers, body)
+    answer = ask("POST", url, endpoint.connection, deadline, headers, body.encode())
+    places = [auth.token_at] if auth.token_at else [_STANDARD_PLACE, _SLACK_USER_PLACE]
+    for place in [*places, _STANDARD_PLACE] if refreshing else places:
+        if answer.status < 300 and (issued := issued_in(fields_of(answer), place)):
+            return replace(issued, client_auth=method)
+    if answer.status < 300 and "error" not in fields_of(answer):
+        raise Refused(f"The issuer's answer has no token at {places[0]}. See --token-at.", error="")
+    hidden = [secret, *(grant.get(name, "") for name in ("refresh_token", "code", "password"))]
+    raise refusal_in(answer, url, hidden)

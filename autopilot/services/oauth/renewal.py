@@ -5,7 +5,6 @@ turn taken in the database before the request, which holds even if the lock is l
 """
 
 import time
-from dataclasses import replace
 from datetime import timedelta
 
 from django.utils import timezone
@@ -16,8 +15,10 @@ from autopilot.people import audit
 from autopilot.runtime import runtime
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth import tokens
-from autopilot.services.oauth.client import CLIENT_CREDENTIALS, OAuthClient
-from autopilot.services.oauth.issuer import EXCHANGE_SECONDS, Issued, Refused, request_tokens
+from autopilot.services.oauth.answers import Refused
+from autopilot.services.oauth.client import LOGIN, PASSWORD, OAuthClient
+from autopilot.services.oauth.grants import Granted, obtain_tokens
+from autopilot.services.oauth.issuer import CLIENT_ERRORS, EXCHANGE_SECONDS
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
 
@@ -25,12 +26,26 @@ _STORE_PATIENCE_SECONDS = 20
 # Outlasts the exchange and the wait to store its answer. After this, a turn's holder is taken for dead.
 TURN_SECONDS = EXCHANGE_SECONDS + _STORE_PATIENCE_SECONDS
 _POLL_SECONDS = 0.05
+# OAuth's word for a refresh token that is no good, and those of GitHub, Slack and others.
+_DEAD_GRANT = {
+    "invalid_grant",
+    "bad_refresh_token",
+    "invalid_refresh_token",
+    "token_revoked",
+    "token_expired",
+}
+_BAD_REQUEST = {
+    "invalid_request",
+    "invalid_scope",
+    "invalid_target",
+    "unsupported_grant_type",
+    "access_denied",
+}
 
 
 def renew(endpoint: Endpoint) -> None:
     """Leave a usable token in the database. Raises NotReady if the owner must act, else NotSent."""
-    client = endpoint.oauth
-    assert client is not None, "only OAuth tools are ever due"
+    client = endpoint.client
     arrival = tokens.sign_in_of(client)
     # A renewal that is under way, or begins while we wait, speaks for us too.
     settled_turn = arrival.turn - _is_renewing(arrival)
@@ -38,9 +53,8 @@ def renew(endpoint: Endpoint) -> None:
         with runtime().lock(f"oauth:{client.sign_in}", seconds=TURN_SECONDS):
             _renew(endpoint, client, settled_turn)
     except Unavailable:
-        _renew(
-            endpoint, client, settled_turn
-        )  # Redis is down or the holder is stuck: the turn alone will do.
+        # Redis is down or the holder is stuck: the turn alone will do.
+        _renew(endpoint, client, settled_turn)
 
 
 def _renew(endpoint: Endpoint, client: OAuthClient, settled_turn: int) -> None:
@@ -56,7 +70,7 @@ def _renew(endpoint: Endpoint, client: OAuthClient, settled_turn: int) -> None:
             sign_in.turn += 1
             sign_in.renewing_since, sign_in.failure = timezone.now(), ""
             sign_in.save()
-        _take_turn(sign_in, endpoint, client)
+        _take_turn(sign_in, endpoint)
         sign_in = tokens.sign_in_of(client)
         if not sign_in.failure and not tokens.problem_with(sign_in, endpoint):
             return  # Even a token that is born expired gets its one try.
@@ -78,56 +92,52 @@ def _needs_a_turn(sign_in: SignIn, endpoint: Endpoint, client: OAuthClient, sett
     return tokens.is_due(sign_in, endpoint)
 
 
-def _take_turn(taken: SignIn, endpoint: Endpoint, client: OAuthClient) -> None:
-    outcome: Issued | BnwError
-    scopes = tokens.wanted_scopes(client.sign_in) if client.flow == CLIENT_CREDENTIALS else taken.scopes
+def _take_turn(taken: SignIn, endpoint: Endpoint) -> None:
+    outcome: Granted | BnwError
     try:
-        outcome = _exchange(taken, endpoint, client, scopes)
+        outcome = obtain_tokens(taken, endpoint)
     except BnwError as error:
         outcome = error
     give_up = time.monotonic() + _STORE_PATIENCE_SECONDS
     while True:
         try:
-            return _store(outcome, taken, endpoint, client, scopes)
+            return _store(outcome, taken, endpoint)
         except Unavailable:
             # The issuer may have ended the old refresh token, so this answer is the whole sign-in.
             if time.monotonic() > give_up:
-                raise NotSent("A new OAuth token could not be stored, so the API was not called.") from None
+                raise NotSent("A new token could not be stored, so the API was not called.") from None
             time.sleep(_POLL_SECONDS)
 
 
-def _store(
-    outcome: Issued | BnwError, taken: SignIn, endpoint: Endpoint, client: OAuthClient, scopes: list[str]
-) -> None:
+def _store(outcome: Granted | BnwError, taken: SignIn, endpoint: Endpoint) -> None:
     with write():
         sign_in = SignIn.objects.filter(id=taken.id, turn=taken.turn).first()
         if sign_in is None:
             return  # The owner has signed in afresh meanwhile, or removed the API.
         sign_in.renewing_since = None
-        if isinstance(outcome, Issued):
-            tokens.keep(sign_in, outcome, scopes)
-        elif isinstance(outcome, Refused):
-            _record_refusal(sign_in, outcome, endpoint, client)
+        if isinstance(outcome, Granted):
+            tokens.keep(sign_in, endpoint, outcome.issued, outcome.issuer, outcome.asked)
+            if sign_in.scopes != taken.scopes:
+                terms_changed()
+        elif isinstance(outcome, Refused) and _is_final(outcome, endpoint.client):
+            _record_refusal(sign_in, outcome, endpoint)
         else:
             sign_in.failure = outcome.message
             sign_in.save()
 
 
-def _exchange(sign_in: SignIn, endpoint: Endpoint, client: OAuthClient, scopes: list[str]) -> Issued:
-    connection, method = endpoint.connection, sign_in.client_auth
-    if client.flow == CLIENT_CREDENTIALS:
-        return request_tokens(client.token_url, connection, method, "client_credentials", scope=scopes)
-    refresh = tokens.opened(sign_in).refresh
-    issued = request_tokens(client.refresh_url, connection, method, "refresh_token", refresh_token=refresh)
-    return replace(issued, refresh=issued.refresh or refresh)
+def _is_final(refusal: Refused, client: OAuthClient) -> bool:
+    """An error that we do not know may pass. But trying a wrong password again could lock its account."""
+    final = _DEAD_GRANT | CLIENT_ERRORS | (set() if client.by_browser else _BAD_REQUEST)
+    return refusal.error in final or client.flow in (PASSWORD, LOGIN)
 
 
-def _record_refusal(sign_in: SignIn, refusal: Refused, endpoint: Endpoint, client: OAuthClient) -> None:
+def _record_refusal(sign_in: SignIn, refusal: Refused, endpoint: Endpoint) -> None:
     sign_in.refusal, sign_in.expires_at = refusal.message, timezone.now()
-    if refusal.error == "invalid_client":  # The refresh token may still be good, with the right secret.
-        sign_in.refused_secret = tokens.client_secret_digest(endpoint)
-    else:
+    if endpoint.client.by_browser and refusal.error in _DEAD_GRANT:
         sign_in.sealed_tokens, sign_in.refused_secret = b"", ""
+    else:  # A refresh token may still be good, with the right secret.
+        sign_in.refused_secret = tokens.secrets_digest(endpoint)
     sign_in.save()
-    audit.record("the issuer", "sign-in.refused", client.api, reason=refusal.message)
+    audit.record("the issuer", "sign-in.refused", endpoint.client.api, reason=refusal.message)
     terms_changed()

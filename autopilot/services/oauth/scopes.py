@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from autopilot.services.oauth.client import OFFLINE_SCOPES
+
 Choices = Sequence[Sequence[str]]
 
 
@@ -17,3 +19,15 @@ def narrowest_cover(tools: Iterable[Choices]) -> list[str]:
         if all(covers(scopes - {scope}, choices) for choices in distinct):
             scopes.remove(scope)
     return sorted(scopes)
+
+
+def not_granted(asked: Sequence[str], granted: Sequence[str] | None) -> list[str]:
+    """Microsoft answers with the last part of a scope's address, and leaves out those that open no data."""
+    if granted is None:
+        return []
+    names = {_last_part(scope) for scope in (*granted, *OFFLINE_SCOPES, "openid", ".default")}
+    return [scope for scope in asked if _last_part(scope) not in names]
+
+
+def _last_part(scope: str) -> str:
+    return (scope.rstrip("/").rpartition("/")[2] if "://" in scope else scope).lower()

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -18,8 +19,12 @@ from autopilot.people.actors import Actor
 from autopilot.people.node import node_keys
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth import tokens
-from autopilot.services.oauth.client import OAuthClient
-from autopilot.services.oauth.issuer import Issued, Refused, request_tokens
+from autopilot.services.oauth.answers import Refused
+from autopilot.services.oauth.discovery import find_issuer, register
+from autopilot.services.oauth.grants import Granted, obtain_tokens
+from autopilot.services.oauth.issuer import EXCHANGE_SECONDS, Issuer, request_tokens
+from autopilot.services.oauth.presets import preset_offline_scope, preset_params
+from autopilot.services.oauth.scopes import not_granted
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
 from autopilot.text import shorten
@@ -34,62 +39,89 @@ class Begun:
     redirect_uri: str
     scopes: list[str]
 
+    def as_json(self) -> dict[str, object]:
+        return {"signed_in": False, **vars(self)}
+
 
 @dataclass(frozen=True)
 class SignedIn:
     api: str
     scopes: list[str]
     refreshable: bool
+    not_granted: list[str]
+
+    @property
+    def caveats(self) -> str:
+        lacking = f"These scopes were not granted: {' '.join(self.not_granted)}. " if self.not_granted else ""
+        return (
+            lacking + ("" if self.refreshable else "No refresh token came, so this sign-in may expire.")
+        ).strip()
 
     def as_json(self) -> dict[str, object]:
         return {"signed_in": True, "url": None, **vars(self)}
 
 
-def oauth_of(capabilities: Sequence[Capability]) -> tuple[Endpoint, OAuthClient]:
-    """The sign-in that these tools use. Of several, one that needs the owner."""
-    found = [(at, at.oauth) for each in capabilities if (at := Endpoint.of(each.revision)) and at.oauth]
+def endpoint_to_sign_in(capabilities: Sequence[Capability]) -> Endpoint:
+    """Of these tools' sign-ins, one that needs the owner."""
+    found = [at for each in capabilities if (at := Endpoint.of(each.revision)) and at.oauth]
     if not found:
         raise Invalid(
-            f"{capabilities[0].tool} does not use OAuth. Share it with --auth oauth.", code="not_oauth"
+            f"{capabilities[0].tool} has no sign-in. Share it with --auth oauth or --auth login.",
+            code="not_oauth",
         )
-    rows = {client.sign_in: client for _, client in found}
-    sign_ins = {key: tokens.sign_in_of(client) for key, client in rows.items()}
-    return max(found, key=lambda each: bool(tokens.problem_with(sign_ins[each[1].sign_in], each[0])))
+    clients = {each.client.sign_in: each.client for each in found}
+    sign_ins = {key: tokens.sign_in_of(client) for key, client in clients.items()}
+    return max(found, key=lambda each: bool(tokens.problem_with(sign_ins[each.client.sign_in], each)))
 
 
-def begin_sign_in(capabilities: Sequence[Capability], redirect_uri: str, *, by: Actor) -> Begun:
+def begin_sign_in(endpoint: Endpoint, redirect_uri: str, *, by: Actor) -> Begun:
     """For the authorization code flow. The browser comes back to `redirect_uri`, or its address is pasted."""
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
     by.check_owner()
-    endpoint, client = oauth_of(capabilities)
-    if not client.authorization_url:
-        raise Invalid(f"{client.api} uses client credentials, so there is no page to sign in at.")
+    client, auth, deadline = endpoint.client, endpoint.connection.auth, time.monotonic() + EXCHANGE_SECONDS
+    if not client.by_browser:
+        raise Invalid(f"{client.api} gets its tokens by itself, so there is no page to sign in at.")
     if not redirect_uri.startswith(("http://", "https://")):
         raise Invalid(
             "Give the redirect URI that the client is registered with, as an http or https address."
         )
-    tokens.client_secret_digest(endpoint)  # A missing secret is better found before the browser opens.
+    tokens.secrets_digest(endpoint)  # A missing secret is better found before the browser opens.
+    sign_in = tokens.reserve(client)
+    issuer = find_issuer(endpoint, tokens.issuer_of(sign_in), deadline)
+    scopes = tokens.wanted_scopes(endpoint) or list(issuer.scopes)
+    # Alone, it would take the place of the scopes that the issuer gives by default.
+    offline = preset_offline_scope(issuer.authorization_url) or ("" if auth.scopes else issuer.offline_scope)
+    scopes += [offline] if scopes and offline and offline not in scopes else []
+    if not auth.client_id:
+        issuer = register(endpoint, issuer, redirect_uri, scopes, deadline)
     state, now = secrets.token_urlsafe(32), timezone.now()
     with write():
-        scopes = tokens.wanted_scopes(client.sign_in)
         PendingSignIn.objects.filter(expires_at__lte=now).delete()
         PendingSignIn.objects.create(
             state_digest=_digest(state),
             sign_in=tokens.sign_in_of(client),
             redirect_uri=redirect_uri,
             scopes=scopes,
+            sealed=tokens.sealed(client.sign_in, endpoint=endpoint.dump(), issuer=vars(issuer)),
             expires_at=now + timedelta(seconds=PENDING_SECONDS),
         )
     params = {
+        "resource": issuer.resource,
+        **preset_params(issuer.authorization_url),
         **client.authorize_params,
-        "code_challenge": create_s256_code_challenge(_verifier(state)),
-        "code_challenge_method": "S256",
     }
-    client_id = endpoint.connection.auth.client_id
     url = prepare_grant_uri(
-        client.authorization_url, client_id, "code", redirect_uri, scopes, state, **params
+        issuer.authorization_url,
+        auth.client_id or issuer.client_id,
+        "code",
+        redirect_uri,
+        scopes,
+        state,
+        **{name: value for name, value in params.items() if value},
+        code_challenge=create_s256_code_challenge(_verifier(state)),
+        code_challenge_method="S256",
     )
     return Begun(client.api, url, redirect_uri, scopes)
 
@@ -107,7 +139,7 @@ def finish_sign_in(address: str, *, by: Actor) -> SignedIn:
         )
     with write():
         live = PendingSignIn.objects.filter(state_digest=_digest(state), expires_at__gt=timezone.now())
-        pending = live.select_related("sign_in").first()
+        pending = live.exclude(sealed=b"").select_related("sign_in").first()
         if pending is None:
             raise NotFound(
                 "The state in that address belongs to no sign-in under way: it is wrong, used, or more than "
@@ -115,41 +147,52 @@ def finish_sign_in(address: str, *, by: Actor) -> SignedIn:
                 code="bad_state",
             )
         live.delete()
-        endpoint = tokens.endpoints_using(pending.sign_in_id)[0]
+    begun = tokens.unsealed(pending.sign_in_id, pending.sealed)
+    endpoint, issuer = Endpoint.load(begun["endpoint"]), Issuer(**begun["issuer"])
     if error := params.get("error"):
         said = shorten(" - ".join(filter(None, (error, params.get("error_description")))), 200)
         raise Refused(f"The sign-in was not granted ({said}).", error=error)
-    assert endpoint.oauth is not None, "it was found by its sign-in"
+    # RFC 9207: one issuer must not be handed the code that another has given.
+    if issuer.name and params.get("iss", "" if issuer.names_itself else issuer.name) != issuer.name:
+        raise Refused("The browser came back from another issuer than the one that it was sent to.", error="")
     issued = request_tokens(
-        endpoint.oauth.token_url,
-        endpoint.connection,
+        endpoint,
+        issuer,
         pending.sign_in.client_auth,
-        "authorization_code",
+        time.monotonic() + EXCHANGE_SECONDS,
+        grant_type="authorization_code",
         code=params["code"],
         redirect_uri=pending.redirect_uri,
         code_verifier=_verifier(state),
     )
-    return _keep(endpoint.oauth, issued, pending.scopes, by)
+    return _keep(endpoint, Granted(issued, issuer, pending.scopes), by)
 
 
-def sign_in_as_client(capabilities: Sequence[Capability], *, by: Actor) -> SignedIn:
-    """For the client credentials flow: get a token now, which also lifts an earlier refusal."""
+def authorize(endpoint: Endpoint, redirect_uri: str, *, by: Actor) -> Begun | SignedIn:
+    if endpoint.client.by_browser:
+        return begin_sign_in(endpoint, redirect_uri, by=by)
+    return sign_in_now(endpoint, by=by)
+
+
+def sign_in_now(endpoint: Endpoint, *, by: Actor) -> SignedIn:
+    """Where no browser is needed: get a token now, which also lifts an earlier refusal."""
     by.check_owner()
-    endpoint, client = oauth_of(capabilities)
-    scopes, method = tokens.wanted_scopes(client.sign_in), tokens.sign_in_of(client).client_auth
-    issued = request_tokens(client.token_url, endpoint.connection, method, "client_credentials", scope=scopes)
-    return _keep(client, issued, scopes, by)
+    if endpoint.client.by_browser:
+        raise Invalid(f"Signing in to {endpoint.client.api} needs a browser.")
+    return _keep(endpoint, obtain_tokens(tokens.reserve(endpoint.client), endpoint, look_again=True), by)
 
 
-def _keep(client: OAuthClient, issued: Issued, scopes: list[str], by: Actor) -> SignedIn:
+def _keep(endpoint: Endpoint, granted: Granted, by: Actor) -> SignedIn:
+    client, issued = endpoint.client, granted.issued
     with write():
         sign_in = tokens.sign_in_of(client)
         sign_in.turn += 1  # A renewal still under way must not overwrite this.
-        sign_in.doubted = False
-        tokens.keep(sign_in, issued, scopes)
-        audit.record(by, "sign-in", client.api, scopes=scopes)
+        sign_in.doubted_at = None
+        tokens.keep(sign_in, endpoint, issued, granted.issuer, granted.asked)
+        audit.record(by, "sign-in", client.api, scopes=sign_in.scopes)
         terms_changed()
-    return SignedIn(client.api, scopes, bool(issued.refresh) or not client.authorization_url)
+    refreshable = bool(issued.refresh) or not client.by_browser
+    return SignedIn(client.api, sign_in.scopes, refreshable, not_granted(granted.asked, issued.scopes))
 
 
 def _digest(state: str) -> str:

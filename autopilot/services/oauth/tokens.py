@@ -3,9 +3,12 @@
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from autopilot.crypto.sealing import Payload, seal, unseal
@@ -15,14 +18,17 @@ from autopilot.models.capabilities import CapabilityQuerySet
 from autopilot.models.sign_ins import SignIn
 from autopilot.people.node import node_keys
 from autopilot.services.endpoint import Endpoint
-from autopilot.services.oauth.client import CLIENT_CREDENTIALS, OAuthClient
-from autopilot.services.oauth.issuer import Issued
-from autopilot.services.oauth.scopes import covers, narrowest_cover
+from autopilot.services.oauth.answers import Issued
+from autopilot.services.oauth.client import OAuthClient
+from autopilot.services.oauth.issuer import Issuer
+from autopilot.services.oauth.scopes import covers, narrowest_cover, not_granted
 from autopilot.services.secrets import secret_value
-from autopilot.store import write
+from autopilot.store import database_errors, write
 from autopilot.terms_version import terms_changed
 
 RENEW_BEFORE_EXPIRY = timedelta(minutes=1)
+_DOUBT_AGAIN_AFTER = timedelta(minutes=1)  # If the API has accepted no token meanwhile.
+_RESERVED_FOR = timedelta(days=1)
 
 logger = logging.getLogger(__name__)
 
@@ -43,18 +49,21 @@ def sign_in_of(client: OAuthClient) -> SignIn:
     return sign_in
 
 
-def endpoints_using(sign_in_id: str) -> list[Endpoint]:
-    tools = _tools_using(sign_in_id).order_by("-revision__created_at")
-    return [endpoint for each in tools if (endpoint := Endpoint.of(each.revision))]
+def reserve(client: OAuthClient) -> SignIn:
+    """An MCP server wants a sign-in before it lists its tools, so before there is a service to own one."""
+    with write():
+        return SignIn.objects.get_or_create(id=client.sign_in)[0]
 
 
-def wanted_scopes(sign_in_id: str) -> list[str]:
-    return narrowest_cover(endpoint.scope_choices for endpoint in endpoints_using(sign_in_id))
+def wanted_scopes(endpoint: Endpoint) -> list[str]:
+    others = (Endpoint.of(each.revision) for each in _tools_using(endpoint.client.sign_in))
+    return narrowest_cover(each.scope_choices for each in (endpoint, *others) if each)
 
 
 def drop_unused_sign_ins() -> None:
     """Call inside `write()`."""
-    for sign_in_id in list(SignIn.objects.values_list("id", flat=True)):
+    reserved = Q(service=None, created_at__gt=timezone.now() - _RESERVED_FOR)
+    for sign_in_id in list(SignIn.objects.exclude(reserved).values_list("id", flat=True)):
         if not _tools_using(sign_in_id).exists():
             SignIn.objects.filter(id=sign_in_id).delete()
 
@@ -63,12 +72,12 @@ def problem_with(sign_in: SignIn, endpoint: Endpoint) -> str:
     """Why the owner must sign in before this tool can run, or an empty text."""
     if sign_in.refusal and not _secret_changed(sign_in, endpoint):
         return sign_in.refusal
-    if _unattended(endpoint):
+    if not endpoint.client.by_browser:
         return ""
     if not sign_in.sealed_tokens:
         return "Nobody has signed in to the API yet."
     if not covers(sign_in.scopes, endpoint.scope_choices):
-        return "The sign-in does not cover all the scopes that are needed now."
+        return "The sign-in was not granted all the scopes that are needed now."
     if has_expired(sign_in) and not sign_in.refreshable:
         return "The sign-in has expired, and the issuer gave no refresh token."
     return ""
@@ -77,8 +86,8 @@ def problem_with(sign_in: SignIn, endpoint: Endpoint) -> str:
 def is_due(sign_in: SignIn, endpoint: Endpoint) -> bool:
     if not is_usable(sign_in, endpoint):
         return True
-    renewable = sign_in.refreshable or _unattended(endpoint)
-    return renewable and has_expired(sign_in, within=RENEW_BEFORE_EXPIRY)
+    renewable = sign_in.refreshable or not endpoint.client.by_browser
+    return renewable and (sign_in.doubted or has_expired(sign_in, within=RENEW_BEFORE_EXPIRY))
 
 
 def is_usable(sign_in: SignIn, endpoint: Endpoint) -> bool:
@@ -101,66 +110,80 @@ def held_by(client: OAuthClient) -> Held:
 
 
 def sign_in_needed(problem: str, client: OAuthClient) -> NotReady:
-    return NotReady(f"{problem} Run `bnw rest authorize {client.api}`.", code="sign_in_needed")
+    command = "provider" if client.resource else "rest"
+    return NotReady(f"{problem} Run `bnw {command} authorize {client.api}`.", code="sign_in_needed")
+
+
+def sealed(sign_in_id: str, **content: object) -> bytes:
+    payload = Payload(json.dumps({"version": 1, **content}).encode())
+    return seal(payload, [node_keys().public], f"oauth/{sign_in_id}")
+
+
+def unsealed(sign_in_id: str, data: bytes | memoryview) -> dict[str, Any]:
+    return dict(json.loads(unseal(data, node_keys(), f"oauth/{sign_in_id}").data))
 
 
 def opened(sign_in: SignIn) -> Held:
-    tokens = json.loads(unseal(sign_in.sealed_tokens, node_keys(), f"oauth/{sign_in.id}").data)
+    tokens = unsealed(sign_in.id, sign_in.sealed_tokens)
     return Held(sign_in, tokens["access"], tokens["refresh"])
 
 
-def keep(sign_in: SignIn, issued: Issued, scopes: Sequence[str]) -> None:
+def issuer_of(sign_in: SignIn) -> Issuer | None:
+    """As discovery found it."""
+    return Issuer(**unsealed(sign_in.id, sign_in.sealed_issuer)["issuer"]) if sign_in.sealed_issuer else None
+
+
+def issuer_urls(client: OAuthClient) -> list[str]:
+    found = None
+    with suppress(NotReady, Unavailable), database_errors():
+        found = issuer_of(sign_in_of(client)) if client.is_discovered else None
+    return [*client.issuers, found.token_url if found else ""]
+
+
+def keep(sign_in: SignIn, endpoint: Endpoint, issued: Issued, issuer: Issuer, asked: Sequence[str]) -> None:
     """Call inside `write()`, with a row read there."""
-    tokens = json.dumps({"version": 1, "access": issued.access, "refresh": issued.refresh}).encode()
-    sign_in.sealed_tokens = seal(Payload(tokens), [node_keys().public], f"oauth/{sign_in.id}")
-    sign_in.scopes = list(scopes)
-    sign_in.expires_at = (
-        None if issued.lifetime is None else timezone.now() + timedelta(seconds=issued.lifetime)
-    )
+    auth, client = endpoint.connection.auth, endpoint.client
+    sign_in.sealed_tokens = sealed(sign_in.id, access=issued.access, refresh=issued.refresh)
+    sign_in.sealed_issuer = sealed(sign_in.id, issuer=vars(issuer)) if client.is_discovered else b""
+    # Only a document says which tool needs which scope, and only a person can be asked for more.
+    lacking = not_granted(asked, issued.scopes) if client.by_browser and not auth.scopes else []
+    sign_in.scopes = sorted({*asked, *(issued.scopes or ())} - set(lacking)) if lacking else list(asked)
+    lifetime = auth.token_lifetime if issued.lifetime is None else issued.lifetime
+    sign_in.expires_at = None if lifetime is None else timezone.now() + timedelta(seconds=lifetime)
     sign_in.refreshable = bool(issued.refresh)
     sign_in.client_auth = issued.client_auth
     sign_in.refusal = sign_in.refused_secret = sign_in.failure = ""
-    sign_in.renewing_since = None
+    sign_in.renewing_since, sign_in.doubted = None, False
     sign_in.save()
 
 
 def note_answer(held: Held, status: int) -> None:
-    """A first 401 only ends the access token. One for its successor means that the sign-in is refused."""
-    if status != 401 and not held.sign_in.doubted:
+    """A 401 only asks for a fresh token: it may concern one operation, and any caller can cause it."""
+    last, now = held.sign_in.doubted_at, timezone.now()
+    if (last and now - last < _DOUBT_AGAIN_AFTER) if status == 401 else last is None:
         return
     try:
         with write():
-            sign_in = SignIn.objects.filter(
-                id=held.sign_in.id, sealed_tokens=held.sign_in.sealed_tokens
-            ).first()
-            if sign_in is None or (status == 401 and sign_in.doubted and has_expired(sign_in)):
-                return  # Other calls have dealt with this token.
-            if status == 401:
-                sign_in.expires_at = timezone.now()
-                if sign_in.doubted:
-                    sign_in.refusal = "The API refuses the sign-in, even with a fresh token."
-            sign_in.doubted = status == 401
-            sign_in.save()
-            terms_changed()
+            same_token = SignIn.objects.filter(id=held.sign_in.id, sealed_tokens=held.sign_in.sealed_tokens)
+            if same_token.update(doubted=status == 401, doubted_at=now if status == 401 else None):
+                terms_changed()
     except Unavailable as error:
         # The call has happened, and its answer matters more. The next call can make this note.
         logger.warning("The state of a sign-in was not stored: %s", error.message)
 
 
-def client_secret_digest(endpoint: Endpoint) -> str:
-    name = endpoint.connection.auth.client_secret_env
-    return node_keys().derive("client secret", secret_value(name).encode() if name else b"").hex()
+def secrets_digest(endpoint: Endpoint) -> str:
+    """Of all that the issuer may have refused, and that the owner can mend without another sign-in."""
+    auth = endpoint.connection.auth
+    values = [*map(secret_value, auth.sign_in_secrets), auth.client_auth]
+    return node_keys().derive("client secret", "\0".join(filter(None, values)).encode()).hex()
 
 
 def _secret_changed(sign_in: SignIn, endpoint: Endpoint) -> bool:
     try:
-        return bool(sign_in.refused_secret) and sign_in.refused_secret != client_secret_digest(endpoint)
+        return bool(sign_in.refused_secret) and sign_in.refused_secret != secrets_digest(endpoint)
     except NotReady:  # Only the running node has it, in its environment.
         return False
-
-
-def _unattended(endpoint: Endpoint) -> bool:
-    return endpoint.oauth is not None and endpoint.oauth.flow == CLIENT_CREDENTIALS
 
 
 def _tools_using(sign_in_id: str) -> CapabilityQuerySet:

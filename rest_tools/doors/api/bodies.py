@@ -62,11 +62,3 @@ class SetLetters(Planned):
         allow_empty=False,
         help_text="For each operation its right letter, null to confirm the one it has, or unset.",
     )
-
-
-class BeginSignIn(StrictSerializer):
-    redirect_uri = _text("Where the issuer sends the browser. Not for client credentials.")
-
-
-class FinishSignIn(StrictSerializer):
-    address = serializers.CharField(help_text="Where the browser ended up.")

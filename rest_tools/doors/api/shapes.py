@@ -31,4 +31,3 @@ OVERVIEW = shape(
     documents=list_of(shape(hash=TEXT, title=TEXT, version=TEXT)),
 )
 LABELS = shape(operations=list_of(shape(**_LABELLED, tool=maybe(TEXT), reason=TEXT)))
-SIGN_IN = shape(api=TEXT, signed_in=FLAG, scopes=list_of(TEXT), url=maybe(TEXT))

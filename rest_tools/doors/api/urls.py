@@ -1,5 +1,6 @@
 from django.urls import path
 
+from autopilot.doors.api.sign_ins import SignIns
 from rest_tools.doors.api import views
 
 urlpatterns = [
@@ -10,5 +11,5 @@ urlpatterns = [
     path("rest/apis/<name>", views.OneApi.as_view()),
     path("rest/apis/<name>/authorize", views.Authorize.as_view()),
     path("rest/labels/<name>", views.Labels.as_view()),
-    path("rest/sign-ins", views.SignIns.as_view()),
+    path("rest/sign-ins", SignIns.as_view()),
 ]

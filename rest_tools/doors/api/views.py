@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -7,8 +5,8 @@ from rest_framework.response import Response
 from autopilot.doors.api.base import OwnerView
 from autopilot.doors.api.plans import Planned, SetupView
 from autopilot.doors.api.shapes import REMOVED, SHARED, planned
-from autopilot.services.oauth.client import CLIENT_CREDENTIALS
-from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in, oauth_of, sign_in_as_client
+from autopilot.doors.api.sign_ins import SIGN_IN, BeginSignIn
+from autopilot.services.oauth.sign_in import authorize, endpoint_to_sign_in
 from autopilot.setup.services import remove_tools
 from rest_tools.apis import choose_rest_tools, overview, remove_document
 from rest_tools.documents.importing import change_overlays, import_address, import_document
@@ -90,24 +88,8 @@ class Labels(SetupView):
 
 
 class Authorize(OwnerView):
-    @extend_schema(operation_id="beginSignIn", request=bodies.BeginSignIn, responses={200: shapes.SIGN_IN})
+    @extend_schema(operation_id="beginSignIn", request=BeginSignIn, responses={200: SIGN_IN})
     def post(self, request: Request, name: str) -> Response:
-        """Begin an OAuth sign-in: send a browser to `url`. With client credentials, this signs in at once."""
-        asked, capabilities = self.validated(bodies.BeginSignIn), choose_rest_tools(name).tools
-        if oauth_of(capabilities)[1].flow == CLIENT_CREDENTIALS:
-            return Response(sign_in_as_client(capabilities, by=self.actor).as_json())
-        return Response(
-            {
-                "signed_in": False,
-                **asdict(begin_sign_in(capabilities, asked.get("redirect_uri", ""), by=self.actor)),
-            }
-        )
-
-
-class SignIns(OwnerView):
-    @extend_schema(operation_id="finishSignIn", request=bodies.FinishSignIn, responses={200: shapes.SIGN_IN})
-    def post(self, request: Request) -> Response:
-        """Finish an OAuth sign-in with the address at which the browser ended up."""
-        return Response(
-            finish_sign_in(self.validated(bodies.FinishSignIn)["address"], by=self.actor).as_json()
-        )
+        """Begin an OAuth sign-in: send a browser to `url`. Where none is needed, this signs in at once."""
+        asked, endpoint = self.validated(BeginSignIn), endpoint_to_sign_in(choose_rest_tools(name).tools)
+        return Response(authorize(endpoint, asked.get("redirect_uri", ""), by=self.actor).as_json())

@@ -10,19 +10,18 @@ from django.shortcuts import redirect
 from autopilot.access.selection import tools_of
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.provide.form import AUTH_KINDS, ServiceForm, share_from
+from autopilot.doors.console.service_sign_in import callback_url
 from autopilot.models import Service
 from autopilot.net import is_local
 from autopilot.people.actors import CONSOLE
 from autopilot.services.auth import Auth
 from autopilot.services.connection import Connection
-from autopilot.services.oauth.client import FLOWS
 from rest_tools.documents.listing import Row, changes_data, listing_of
 from rest_tools.documents.store import find_document, load_document, located
 from rest_tools.doors.console.importing import api_for, chosen_rows
-from rest_tools.doors.console.sign_in import callback_url
 from rest_tools.models import StoredDocument
 from rest_tools.sharing import Selection, share
-from rest_tools.sharing.security import declared_auth
+from rest_tools.sharing.security import declared_auth, declared_flows
 from rest_tools.sharing.settings import REST_OPTIONS, declared_server
 from rwx.openapi import Document
 
@@ -30,13 +29,15 @@ from rwx.openapi import Document
 class ConnectionForm(ServiceForm):
     options, address, placed = REST_OPTIONS, "server", ("allow_side_effects", "allow_new_issuer")
 
+    auth_kinds = tuple(AUTH_KINDS)
+
     def __init__(self, *arguments: Any, document: Document, changing: int, **more: Any) -> None:
         super().__init__(*arguments, **more)
         self.changing, schemes = changing, _oauth_schemes(document)
-        if schemes:
-            self.offer_auth(list(AUTH_KINDS))
         self.fields["oauth_scheme"] = forms.ChoiceField(
-            label="Security scheme", choices=[(each, each) for each in schemes], required=False
+            label="Security scheme",
+            choices=[("", "Default"), *((each, each) for each in schemes)],
+            required=False,
         )
 
     def clean_allow_side_effects(self) -> bool:
@@ -88,7 +89,7 @@ def connect(request: HttpRequest, hash: str) -> HttpResponse:
 
 
 def _oauth_schemes(document: Document) -> list[str]:
-    return [each.name for each in document.security_schemes.values() if set(FLOWS.values()) & set(each.flows)]
+    return list(dict.fromkeys(each.scheme for each in declared_flows(document)))
 
 
 def _first_settings(document: Document, declared: str, service: Service | None) -> dict[str, Any]:
@@ -96,10 +97,11 @@ def _first_settings(document: Document, declared: str, service: Service | None) 
         kept = Connection.load(service.settings["connection"])
         return {"server": declared if declared and kept.is_on(declared) else kept.server}
     auth = next(iter(declared_auth(document)), Auth("none"))
-    settings = Connection(declared, auth=auth).settings
-    return (
-        settings | {"auth": "bearer"} if auth.kind == "oauth" and not _oauth_schemes(document) else settings
-    )
+    if auth.kind == "oauth":
+        usable = [each for each in declared_flows(document) if each.token_url or each.discovery]
+        best = min(usable, key=lambda each: each.rank, default=None)
+        auth = Auth("oauth", oauth_scheme=best.scheme) if best else Auth("bearer")
+    return Connection(declared, auth=auth).settings
 
 
 def _is_the_documents(server: str, declared: str, stored: StoredDocument, service: Service | None) -> bool:

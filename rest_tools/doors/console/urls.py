@@ -1,6 +1,6 @@
 from django.urls import path
 
-from rest_tools.doors.console import connecting, documents, importing, letters, sign_in, versions
+from rest_tools.doors.console import connecting, documents, importing, letters, versions
 
 urlpatterns = [
     path("provide/rest/", documents.choose_document, name="rest-document"),
@@ -12,6 +12,4 @@ urlpatterns = [
     path("apis/<slug:name>/document/", versions.versions, name="rest-versions"),
     path("apis/<slug:name>/document/fetch/", versions.fetch_again, name="rest-fetch"),
     path("apis/<slug:name>/document/<slug:hash>/", versions.move, name="rest-move"),
-    path("apis/<slug:name>/sign-in/", sign_in.sign_in, name="rest-sign-in"),
-    path("oauth/callback", sign_in.callback, name="rest-callback"),
 ]

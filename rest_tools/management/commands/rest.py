@@ -2,10 +2,10 @@ import gc
 from typing import Any
 
 from autopilot.doors.cli import CommandGroup
+from autopilot.doors.cli.sign_in import SignInActions
 from rest_tools.doors.cli.apis import ApiActions
 from rest_tools.doors.cli.documents import DocumentActions
 from rest_tools.doors.cli.sharing import SharingActions
-from rest_tools.doors.cli.sign_in import SignInActions
 
 
 class Command(SignInActions, ApiActions, SharingActions, DocumentActions, CommandGroup):

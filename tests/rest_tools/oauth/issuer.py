@@ -18,11 +18,12 @@ from authlib.oauth2.rfc7636 import CodeChallenge
 
 from autopilot.access.selection import tools_of
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in
+from autopilot.services.oauth.sign_in import begin_sign_in, endpoint_to_sign_in, finish_sign_in
 from tests.rest_tools.pets import operation
 from tests.support.shop import unique
 
 CLIENT_SECRET = "a+b/c="
+PASSWORD = "pässword &=+"
 _METHODS = ["client_secret_basic", "client_secret_post"]
 
 
@@ -103,6 +104,13 @@ class _ClientGrant(grants.ClientCredentialsGrant):
     TOKEN_ENDPOINT_AUTH_METHODS = _METHODS
 
 
+class _PasswordGrant(grants.ResourceOwnerPasswordCredentialsGrant):
+    TOKEN_ENDPOINT_AUTH_METHODS = _METHODS
+
+    def authenticate_user(self, username, password):
+        return username if (username, password) == ("ann", PASSWORD) else None
+
+
 class Issuer(AuthorizationServer):
     """`meddle(answer)` stands between the token endpoint and the node; it gets a function that answers."""
 
@@ -111,16 +119,25 @@ class Issuer(AuthorizationServer):
         self.client, self.rotates, self.expires_in = _Client(), True, 3600
         self.codes, self.access_tokens, self.refresh_tokens, self.asked = {}, set(), set(), []
         self.meddle = lambda answer: answer()
+        self.metadata = {}
         self._lock = threading.Lock()
         self.register_token_generator("default", BearerTokenGenerator(_token, _token))
         self.register_grant(_CodeGrant, [CodeChallenge()])
         self.register_grant(_RefreshGrant)
         self.register_grant(_ClientGrant)
+        self.register_grant(_PasswordGrant)
 
     def __call__(self, seen):
         if seen.path == "/oauth/authorize":
             grant = self.get_consent_grant(seen, end_user="owner")
             return self.create_authorization_response(seen, grant_user="owner", grant=grant)
+        if seen.path == "/.well-known/openid-configuration":
+            here = f"http://{seen.headers['host']}"
+            endpoints = {
+                "authorization_endpoint": f"{here}/oauth/authorize",
+                "token_endpoint": f"{here}/oauth/token",
+            }
+            return 200, {"issuer": here, **endpoints, **self.metadata}
         if seen.path == "/oauth/token":
             self.asked.append(_Request(seen).form)
             return self.meddle(lambda: self._token_answer(seen))
@@ -138,6 +155,15 @@ class Issuer(AuthorizationServer):
     @property
     def refreshes(self):
         return sum(form["grant_type"] == "refresh_token" for form in self.asked)
+
+    def changing(self, **fields):
+        """From now on these fields of a token's answer are so."""
+
+        def meddle(answer):
+            status, body, headers = answer()
+            return status, body | fields, headers
+
+        self.meddle = meddle
 
     def revoke(self):
         self.access_tokens.clear()
@@ -199,13 +225,13 @@ def browse(url):
 class Notes:
     """The API above, shared on a node."""
 
-    def __init__(self, node, upstream, *options):
+    def __init__(self, node, upstream, *options, document=None):
         self.node, self.upstream = node, upstream
         self.issuer = upstream.answer = Issuer()
         self.name, self.secret = unique("notes"), unique("CLIENT_SECRET")
         self.tool = f"{self.name}_list"
         node.bnw("provider", "secret", "set", self.secret, stdin=CLIENT_SECRET)
-        self.hash = node.bnw("rest", "import", "-", stdin=json.dumps(oauth_document()))["hash"]
+        self.hash = node.bnw("rest", "import", "-", stdin=json.dumps(document or oauth_document()))["hash"]
         how = f"--server {upstream.url} --auth oauth --client-id client --client-secret-env {self.secret}"
         self.shared = self.share("list", *how.split(), "--mode", "auto", "--access", "account", *options)
 
@@ -213,12 +239,15 @@ class Notes:
         return self.node.bnw("rest", "share", self.hash, *arguments, "--name", self.name)
 
     def begin(self):
-        return begin_sign_in(tools_of(self.name), "http://127.0.0.1:1/callback", by=COMMAND_LINE)
+        return begin_sign_in(
+            endpoint_to_sign_in(tools_of(self.name)), "http://127.0.0.1:1/callback", by=COMMAND_LINE
+        )
 
     def sign_in(self, expires_in=3600):
         self.issuer.expires_in = expires_in
-        finish_sign_in(browse(self.begin().url), by=COMMAND_LINE)
+        signed_in = finish_sign_in(browse(self.begin().url), by=COMMAND_LINE)
         self.issuer.expires_in = 3600
+        return signed_in
 
     def call(self):
         return self.node.bnw("rest", "call", self.tool)

@@ -101,7 +101,16 @@ def test_an_answer_without_a_refresh_token_keeps_the_old_one(notes):
 
 
 @pytest.mark.parametrize(
-    "trouble", [(503, {"error": "invalid_grant"}), (429, {"error": "busy"}), (403, b"<html>"), None]
+    "trouble",
+    [
+        (503, {"error": "invalid_grant"}),
+        (429, {"error": "busy"}),
+        (403, b"<html>"),
+        None,
+        (200, {"ok": False, "error": "internal_error"}),
+        (400, {"error": "invalid_request"}),
+        (400, b""),
+    ],
 )
 def test_trouble_at_the_issuer_is_no_lost_sign_in(notes, trouble):
     notes.sign_in(EXPIRED)
@@ -114,7 +123,7 @@ def test_trouble_at_the_issuer_is_no_lost_sign_in(notes, trouble):
 def test_a_timeout_is_no_lost_sign_in(notes):
     notes.sign_in(EXPIRED)
     notes.issuer.meddle = lambda _: slowly(lambda: None)
-    with mock.patch("autopilot.services.oauth.issuer.EXCHANGE_SECONDS", 0.05):
+    with mock.patch("autopilot.services.oauth.grants.EXCHANGE_SECONDS", 0.05):
         assert (notes.failed()["code"], notes.needs()) == ("not_sent", None)
 
 
@@ -175,14 +184,31 @@ def test_a_refused_refresh_makes_calls_wait_until_the_next_sign_in(live, upstrea
     assert [agent.result(each)["state"] for each in (first, second)] == ["completed"] * 2
 
 
-def test_a_401_gets_one_fresh_token_and_then_needs_a_sign_in(notes):
+def test_a_401_gets_a_fresh_token(notes):
     notes.sign_in(None)
     for _ in range(2):
         notes.issuer.access_tokens.clear()
         assert (notes.failed()["code"], notes.call()["status"]) == ("credentials_refused", 200)
-    notes.upstream.answer = lambda seen: (401, {}) if seen.path == "/notes" else notes.issuer(seen)
-    assert [notes.failed()["code"] for _ in range(3)] == ["credentials_refused"] * 2 + ["not_ready"]
-    assert notes.needs() == "sign_in"
+
+
+@pytest.mark.parametrize("issuer_does", ["refresh", "fail", "give no refresh token"])
+def test_401s_from_one_operation_stop_no_other(notes, issuer_does):
+    notes.share("create", "--allow-side-effects")
+    if issuer_does == "give no refresh token":
+        notes.issuer.changing(refresh_token=None)
+    notes.sign_in(None)
+    if issuer_does == "fail":
+        notes.issuer.meddle = lambda _: (503, {})
+    refuses = ("POST", "/notes")
+    notes.upstream.answer = lambda seen: (
+        (401, {}) if (seen.method, seen.path) == refuses else notes.issuer(seen)
+    )
+
+    for _ in range(4):
+        assert notes.node.refused("rest", "call", f"{notes.name}_create")["code"] == "credentials_refused"
+
+    assert (notes.needs(), notes.call()["status"]) == (None, 200)
+    assert issuer_does != "refresh" or notes.issuer.refreshes == 1
 
 
 @pytest.mark.parametrize("method", ["client_secret_basic", "client_secret_post"])

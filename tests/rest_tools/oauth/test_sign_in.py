@@ -10,7 +10,7 @@ from autopilot.access.selection import tools_of
 from autopilot.errors import BnwError
 from autopilot.models.sign_ins import PendingSignIn, SignIn
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.services.oauth.sign_in import begin_sign_in, finish_sign_in
+from autopilot.services.oauth.sign_in import begin_sign_in, endpoint_to_sign_in, finish_sign_in
 from rest_tools.scopes import ScopeFinder
 from rwx.openapi import read_document
 from tests.corpus import SLACK, corpus_file
@@ -131,7 +131,9 @@ def test_slacks_word_for_no_scope_is_not_asked_for(node, upstream):
     document = node.bnw("rest", "import", corpus_file(SLACK))["hash"]
     how = f"--name slack --client-id client --server {upstream.url}"
     node.bnw("rest", "share", document, "auth_test", "team_info", *how.split())
-    assert begin_sign_in(tools_of("slack"), "http://127.0.0.1:1/", by=COMMAND_LINE).scopes == ["team:read"]
+    assert begin_sign_in(
+        endpoint_to_sign_in(tools_of("slack")), "http://127.0.0.1:1/", by=COMMAND_LINE
+    ).scopes == ["team:read"]
 
 
 def test_a_scope_for_a_corner_of_the_data_is_a_last_resort():
@@ -146,7 +148,11 @@ def test_googles_document_asks_for_narrow_scopes_and_a_refresh_token(node, upstr
     node.bnw("rest", "share", document, "calendar.events.list", "calendar.events.get", *how.split())
 
     asked = parse_qs(
-        urlsplit(begin_sign_in(tools_of("calendar"), "http://127.0.0.1:1/", by=COMMAND_LINE).url).query
+        urlsplit(
+            begin_sign_in(
+                endpoint_to_sign_in(tools_of("calendar")), "http://127.0.0.1:1/", by=COMMAND_LINE
+            ).url
+        ).query
     )
 
     assert asked["scope"] == ["https://www.googleapis.com/auth/calendar.events.readonly"]

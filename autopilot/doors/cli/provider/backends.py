@@ -8,14 +8,15 @@ from typing import Any
 from autopilot.access.policies import TERMS_OPTIONS
 from autopilot.backends.inference.model import MODEL_OPTIONS
 from autopilot.backends.inference.sharing import LETTER, add_model
-from autopilot.backends.mcp.review import LIST_SECONDS, Listing, list_mcp_tools
+from autopilot.backends.mcp.review import LIST_SECONDS, Listing, endpoint_for_sign_in, list_mcp_tools
 from autopilot.backends.mcp.server import HTTP_OPTIONS, KIND, PROGRAM_OPTIONS
 from autopilot.backends.mcp.sharing import CHOICE_OPTIONS, add_mcp
 from autopilot.doors.cli import Printout, action, argument, pretty, table
 from autopilot.doors.cli.arguments import seconds
 from autopilot.doors.cli.options import arguments_for, mapping, unset_arguments
 from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, shared_printout
-from autopilot.errors import Invalid
+from autopilot.doors.cli.sign_in import BROWSER_ARGUMENTS, sign_in
+from autopilot.errors import Invalid, NotReady
 from autopilot.options import touches
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.setup.services import kept_settings
@@ -71,6 +72,7 @@ class BackendActions:
             metavar="SECONDS",
             help=f"how long to wait for the list of tools now (default: {LIST_SECONDS})",
         ),
+        *BROWSER_ARGUMENTS,
         *unset_arguments(_MCP_OPTIONS),
         *PLAN_ARGUMENTS,
     )
@@ -79,12 +81,19 @@ class BackendActions:
 
         Without --tool or --all, this lists the server's tools, shows what has changed in those that are
         shared, and changes nothing. Adding again keeps ids, grants and the settings that it does not repeat.
+        With --auth oauth it first signs in, if it must.
         """
         given = _mcp_settings(options)
         sharing = options.tool or given.get("all")
         if not sharing and touches(given, TERMS_OPTIONS):
             raise Invalid("A policy needs tools to apply to. Add --tool or --all.", code="usage")
-        listing = list_mcp_tools(options.name, given, by=COMMAND_LINE)
+        try:
+            listing = list_mcp_tools(options.name, given, by=COMMAND_LINE)
+        except NotReady as error:
+            if error.code != "sign_in_needed":
+                raise
+            sign_in(endpoint_for_sign_in(options.name, given, by=COMMAND_LINE), options)
+            listing = list_mcp_tools(options.name, given, by=COMMAND_LINE)
         if not sharing:
             return _listed(listing)
         return applied(add_mcp(listing, given, by=COMMAND_LINE), options, shared_printout, previews=True)

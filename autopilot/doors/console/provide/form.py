@@ -1,6 +1,6 @@
 """The form that connects a service of any kind, or changes how it is reached."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from autopilot.lookup import is_name
 from autopilot.models import Audience, Capability, Mode, Service
 from autopilot.net import is_local, origin_of
 from autopilot.options import Option, Settings, only
-from autopilot.services.auth import KEY_OPTIONS, OAUTH_OPTIONS, OPTIONS_BY_KIND
+from autopilot.services.auth_options import AUTH_OPTIONS, OPTIONS_BY_KIND
 from autopilot.services.secrets import checked_secret, free_secret_name
 from autopilot.services.upgrades import upgraded
 from autopilot.setup.kinds import kind_of, servers_of
@@ -32,9 +32,14 @@ AUTH_KINDS = {
     "api-key": "API key",
     "basic": "Basic",
     "oauth": "OAuth",
+    "login": "Login",
 }
-_AUTH_OPTIONS = {each.name for each in (*KEY_OPTIONS, *OAUTH_OPTIONS)}
+_AUTH_OPTIONS = {each.name for each in AUTH_OPTIONS}
 _SECRET_OPTIONS = ("secret_env", "client_secret_env")  # The form has one secret, whatever the kind.
+_RARE_OPTIONS = (
+    *("oauth_scheme", "authorize_params", "issuer", "authorization_url", "token_url", "token_params"),
+    *("client_auth", "token_lifetime", "password_env"),
+)
 
 
 class ServiceForm(EditForm):
@@ -43,12 +48,16 @@ class ServiceForm(EditForm):
     options: Sequence[Option]
     address = "url"
     placed: Sequence[str] = ()
+    auth_kinds: Sequence[str] = ("none", "bearer", "api-key", "basic")
 
     name = text_field("Name", "It begins the name of each tool.", required=True)
     secret = secret_field("Secret", "The token, key, password or client secret. It is never shown again.")
     secret_name = text_field(
         "The secret's name on this node",
         "Empty: a new name. To use a secret that is set, give only its name.",
+    )
+    password = secret_field(
+        "Password", "With the user name: for OAuth's password flow, or a login by HTTP Basic."
     )
     mode = Cards(MODES, label="When a request comes", initial="reads", required=False)
     audience = Cards(AUDIENCES, label="Who can use it", initial="account", required=False)
@@ -78,11 +87,8 @@ class ServiceForm(EditForm):
         self.fields |= {
             each.name: field_for(each) for each in self.options if each.name not in _SECRET_OPTIONS
         }
-        self.offer_auth([kind for kind in AUTH_KINDS if kind != "oauth"])
-
-    def offer_auth(self, kinds: Sequence[str]) -> None:
         self.fields["auth"] = Cards(
-            {kind: (AUTH_KINDS[kind], "") for kind in kinds}, label="Authentication", required=False
+            {kind: (AUTH_KINDS[kind], "") for kind in self.auth_kinds}, label="Authentication", required=False
         )
 
     @property
@@ -91,12 +97,15 @@ class ServiceForm(EditForm):
 
     @property
     def auth_fields(self) -> list[tuple[forms.BoundField, str]]:
-        """Each with the kinds of authentication that it goes with."""
-        names = [name for name in self.fields if name in _AUTH_OPTIONS - {"auth"}]
-        return [
-            (self[name], " ".join(kind for kind, takes in OPTIONS_BY_KIND.items() if name in takes))
-            for name in names
-        ]
+        return self._with_kinds(_AUTH_OPTIONS - {"auth", *_RARE_OPTIONS})
+
+    @property
+    def rare_auth_fields(self) -> list[tuple[forms.BoundField, str]]:
+        return self._with_kinds(_RARE_OPTIONS)
+
+    @property
+    def has_rare_auth(self) -> bool:
+        return any(each.errors or each.value() for each, _ in self.rare_auth_fields)
 
     @property
     def other_fields(self) -> list[forms.BoundField]:
@@ -133,6 +142,9 @@ class ServiceForm(EditForm):
     def clean_username_env(self) -> str:
         return clean_secret_name(self, "username_env")
 
+    def clean_password_env(self) -> str:
+        return clean_secret_name(self, "password_env")
+
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
         try:
@@ -152,12 +164,12 @@ class ServiceForm(EditForm):
         names = {each.name for each in self.options}
         edited = set(self.edited()) if self.is_edit else names
         if typed["secret"] and typed["auth"] != "none":
-            typed["secret_name"] = self._name_for_secret()
+            typed["secret_name"] = self._name_for_secret("secret_name", "SECRET")
             secrets[typed["secret_name"]] = checked_secret(typed["secret_name"], typed["secret"])
-        if typed["secret_name"] != self.cleaned_data["secret_name"] or edited & {
-            *_AUTH_OPTIONS,
-            "secret_name",
-        }:
+        if typed["password"] and "password_env" in OPTIONS_BY_KIND.get(typed["auth"], ()):
+            typed["password_env"] = self._name_for_secret("password_env", "PASSWORD")
+            secrets[typed["password_env"]] = checked_secret(typed["password_env"], typed["password"])
+        if typed != self.cleaned_data or edited & {*_AUTH_OPTIONS, "secret_name"}:
             edited |= _AUTH_OPTIONS
             typed = {name: value for name, value in typed.items() if name not in _AUTH_OPTIONS} | self._auth(
                 typed
@@ -170,21 +182,29 @@ class ServiceForm(EditForm):
             "first_terms": first_terms,
         }, secrets
 
-    def _name_for_secret(self) -> str:
+    def _with_kinds(self, names: Collection[str]) -> list[tuple[forms.BoundField, str]]:
+        """Each field with the kinds of authentication that it goes with."""
+        return [
+            (self[name], " ".join(kind for kind, takes in OPTIONS_BY_KIND.items() if name in takes))
+            for name in self.fields
+            if name in names
+        ]
+
+    def _name_for_secret(self, field: str, stem: str) -> str:
         """A typed key replaces only this service's own, and only while that stays with its server."""
-        service, name, url = (self.cleaned_data[each] for each in ("name", "secret_name", self.address))
+        service, name, url = (self.cleaned_data[each] for each in ("name", field, self.address))
         if not name:
-            return free_secret_name(service)
+            return free_secret_name(service, stem)
         stays = self.service and all(
             origin_of(each) == origin_of(url or each) for each in servers_of(self.service)
         )
         if not is_set(name) or (self.is_edit and stays and health().secrets.get(name) == [service]):
             return str(name)
-        if name != self.initial.get("secret_name"):
+        if name != self.initial.get(field):
             raise Conflict(
                 f"The secret {name} is set already. Give another name, or no secret to use that one."
             )
-        return free_secret_name(service)
+        return free_secret_name(service, stem)
 
     def _auth(self, typed: Settings) -> dict[str, Any]:
         kind, name = typed["auth"], typed["secret_name"]
@@ -192,7 +212,9 @@ class ServiceForm(EditForm):
             raise Invalid("These tools differ in their authentication. Choose one for all of them.")
         if kind == "none" or (kind == "bearer" and not name and self.address == "url"):
             return {"auth": "none"}
-        if not name and kind != "oauth":
+        if kind == "login":
+            typed = {**typed, "login_secrets": self._login_secrets(typed["login_secrets"], name)}
+        elif not name and kind != "oauth":
             raise Invalid("Give the secret, or the name of one. Or choose None as the authentication.")
         is_user_name = kind == "basic" and not (typed["username"] or typed["username_env"])
         secret = {"username_env": name} if is_user_name else dict.fromkeys(_SECRET_OPTIONS, name)
@@ -200,10 +222,21 @@ class ServiceForm(EditForm):
             each: value for each, value in {**typed, **secret}.items() if each in OPTIONS_BY_KIND[kind]
         } | {"auth": kind}
 
+    def _login_secrets(self, fields: Settings, name: str) -> dict[str, str]:
+        """A field that names no secret takes the form's own."""
+        own = ("", self.initial.get("secret_name"))
+        filled = {field: name if secret in own else secret for field, secret in fields.items()}
+        if name and name not in filled.values():
+            raise Invalid("Say which field of the login takes the secret, by a line such as password=")
+        if not all(filled.values()):
+            raise Invalid("Give the secret for the login, or the name of one.")
+        return filled
+
     def _as_fields(self, settings: Settings) -> dict[str, Any]:
         fields = as_fields(settings, self.options)
         own = [fields.pop(name) for name in _SECRET_OPTIONS if name in fields] or [
-            fields.pop("username_env", "")
+            next(iter(settings.get("login_secrets", {}).values()), "")
+            or ("" if settings.get("password_env") else fields.pop("username_env", ""))
         ]
         return fields | ({"secret_name": own[0]} if own[0] else {})
 
