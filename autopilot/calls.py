@@ -37,7 +37,7 @@ def call(
         return submit(requester, tool, tool_input, options)
     if not node:
         return submit(requester, _capability(tool, requester, options), tool_input, options)
-    if not (requester.is_owner or requester.may_use_contacts):
+    if not requester.reaches_other_nodes:
         raise Forbidden("The owner has not let this agent use other nodes' tools.")
     return submit_to(find_identity(node, *NODE_ROLES), requester, tool, tool_input, options)
 

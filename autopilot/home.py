@@ -126,6 +126,10 @@ def node_url() -> str:
     return known_url() or f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}"
 
 
+def mcp_url() -> str:
+    return f"{node_url()}/mcp"
+
+
 def _is_held(lock: Path) -> bool:
     try:
         with FileLock(lock, blocking=False):

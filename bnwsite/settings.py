@@ -18,6 +18,7 @@ BNW_OUTBOUND_PROXY = environment.outbound_proxy()
 BNW_FILE_STORAGE = environment.file_storage()
 BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 16 if BNW_REDIS_URL else 64)
 BNW_MCP_WAIT_SECONDS = environment.whole_number("BNW_MCP_WAIT_SECONDS", 25)
+BNW_ACCESS_TOKEN_SECONDS = environment.whole_number("BNW_ACCESS_TOKEN_SECONDS", 900)
 BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"
 BNW_BACKENDS = {
     "tool.rest": "rest_tools.backend.RestBackend",
@@ -164,6 +165,7 @@ LOGGING = {
     # Django logs the path of each refused request as a warning, and a path can hold a mistyped secret.
     "loggers": {
         "django": {"level": "ERROR"},
+        "authlib": {"level": "WARNING"},  # Below that it logs the tokens that it issues.
         # The caller is told what to set. Django's line would advise a setting that is not the owner's.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
     },

@@ -12,6 +12,7 @@ urlpatterns = [
     path("api/v1/", include("autopilot.doors.api.urls")),
     path("api/v1/", include("rest_tools.doors.api.urls")),
     path("", include("autopilot.doors.peer")),
+    path("", include("autopilot.doors.oauth.endpoints")),
     path("healthz", views.health),
     path("metrics", Metrics.as_view()),
     path("", include("autopilot.doors.console.urls")),

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from autopilot.access.ceilings import is_under_ceiling, under_ceiling
 from autopilot.crypto import envelopes
 from autopilot.models import Audience, Capability, Grant, Identity, Role
 from autopilot.models.capabilities import Bar, CapabilityQuerySet
@@ -26,6 +27,8 @@ _grant_of = compiled(lambda capability, holder: Grant.objects.filter(capability=
 
 def authorize(capability: Capability, requester: Identity) -> Grant | None:
     """The grant that lets `requester` call now, signed here on a first use. Call inside `write()`."""
+    if not is_under_ceiling(capability, requester):
+        return None
     now = timezone.now()
     grant: Grant | None = next(iter(_grant_of(capability.id, requester.id)), None)
     if grant and grant.holds_at(now):
@@ -45,7 +48,8 @@ def in_audience(capability: Capability, requester: Identity) -> bool:
 
 
 def is_barred(capability: Capability, requester: Identity) -> bool:
-    return Capability.objects.filter(_barring(requester), id=capability.id).exists()
+    barred = Capability.objects.filter(_barring(requester), id=capability.id)
+    return not is_under_ceiling(capability, requester) or barred.exists()
 
 
 def open_to(requester: Identity) -> CapabilityQuerySet:
@@ -54,7 +58,9 @@ def open_to(requester: Identity) -> CapabilityQuerySet:
     given = Grant.objects.filter(unexpired, holder=requester, by_hand=True, revocation="")
     audiences = [audience for audience, roles in _MEMBERS.items() if requester.role in roles]
     by_audience = Q(audience__in=audiences) & ~_barring(requester)
-    return Capability.objects.shared().filter(by_audience | Q(id__in=given.values("capability")))
+    return Capability.objects.shared().filter(
+        by_audience | Q(id__in=given.values("capability")), under_ceiling(requester)
+    )
 
 
 def withdraw_grants(grants: QuerySet[Grant], reason: str) -> None:

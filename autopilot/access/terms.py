@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
+from autopilot.access.ceilings import is_under_ceiling
 from autopilot.access.grants import in_audience
 from autopilot.access.rules.verdicts import covers
 from autopilot.models import Capability, Grant, Identity, Mode, Service
@@ -52,6 +53,8 @@ class Terms:
     def access(self, holder: Identity, tool: Capability) -> Access:
         ask = (grant := self.grants.get((holder.id, tool.id))) is not None and grant.ask
         runs = tool.effective_mode == Mode.AUTO and not ask
+        if not is_under_ceiling(tool, holder):
+            return Access("", always_asks=ask)
         if self.given(holder, tool):
             return Access("grant", runs, ask)
         if any((holder.id, str(tool.service), each) in self.bars for each in ("", tool.operation)):

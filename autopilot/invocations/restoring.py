@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from autopilot.errors import Conflict, EffectsUnknown
 from autopilot.invocations.results import Outcome, finish
-from autopilot.models import UNFINISHED, Invocation, Role, Setting, State
+from autopilot.models import UNFINISHED, ClientToken, Invocation, Role, Setting, State
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
 from autopilot.people.actors import Actor
@@ -47,6 +47,7 @@ def settle_restore(used_before: Iterable[str], *, by: Actor, backed_up_at: str) 
             finish(invocation, _MAY_HAVE_RUN)
         forgotten = set(used_before) - used_keys()
         Setting.objects.bulk_create([Setting(name=mark, value=True) for mark in forgotten], batch_size=400)
+        ClientToken.objects.all().delete()  # Any of them may have been spent or revoked since.
         put_setting(_RESTORED_AT, int(time.time()))
         audit.record(by, "node.restore", f"the backup of {backed_up_at}", ended=len(unfinished))
         terms_changed()

@@ -1,6 +1,7 @@
 """The node's state. Models only describe it: the functions of `setup` and `invocations` change it."""
 
 from autopilot.models.capabilities import Audience, Bar, Capability, Grant, Mode, Revision, Service, Stop
+from autopilot.models.clients import ClientToken, Consent, OAuthClient
 from autopilot.models.identities import Identity, Role
 from autopilot.models.invocations import PENDING, UNFINISHED, Invocation, State, WaitingFor
 from autopilot.models.records import AuditEntry, Setting
@@ -14,10 +15,13 @@ __all__ = [
     "AuditEntry",
     "Bar",
     "Capability",
+    "ClientToken",
+    "Consent",
     "Grant",
     "Identity",
     "Invocation",
     "Mode",
+    "OAuthClient",
     "PendingSignIn",
     "Revision",
     "Role",

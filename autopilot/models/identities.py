@@ -39,6 +39,9 @@ class Identity(models.Model):
     sealed_keys = models.BinaryField(default=b"")
     tool_list = models.CharField(max_length=8, choices=ToolList, default=ToolList.AUTO)
     may_use_contacts = models.BooleanField(default=False)
+    # The most that it may use. Empty for no such limit.
+    services = models.JSONField(default=list, blank=True)
+    up_to = models.CharField(max_length=1, blank=True)
 
     # Other nodes
     url = models.TextField(blank=True)
@@ -58,6 +61,11 @@ class Identity(models.Model):
     @property
     def is_owner(self) -> bool:
         return self.role == Role.OWNER
+
+    @property
+    def reaches_other_nodes(self) -> bool:
+        """Their tools count as x."""
+        return self.is_owner or (self.may_use_contacts and self.up_to in ("", "x"))
 
     @property
     def was_removed(self) -> bool:

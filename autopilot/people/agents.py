@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from autopilot.home import node_url
+from autopilot.home import mcp_url
 from autopilot.models import Identity
+from autopilot.models.capabilities import LETTERS
 from autopilot.models.identities import ToolList
 from autopilot.options import Option, never, when_set
+from autopilot.people.consents import client_as_json
 
 AGENT_OPTIONS = (
     Option(
@@ -19,6 +21,22 @@ AGENT_OPTIONS = (
         flag="contacts",
         loosens=when_set,
     ),
+    Option(
+        "services",
+        "texts",
+        "Only these services",
+        "It can use no other of this node, whatever it is granted. Empty: any.",
+        metavar="SERVICE",
+        loosens=lambda before, after: bool(before) and not (after and set(after) <= set(before)),
+    ),
+    Option(
+        "up_to",
+        "text",
+        "Highest letter",
+        "It can use no tool above it, whatever it is granted.",
+        choices=LETTERS,
+        loosens=lambda before, after: LETTERS.index(after or "x") > LETTERS.index(before or "x"),
+    ),
 )
 
 
@@ -28,12 +46,11 @@ def agent_as_json(agent: Identity) -> dict[str, Any]:
         "name": agent.name,
         "tool_list": agent.tool_list,
         "may_use_contacts": agent.may_use_contacts,
+        "services": agent.services or None,
+        "up_to": agent.up_to or None,
+        "oauth_client": client_as_json(agent),
         "created_at": agent.created_at.isoformat(),
     }
-
-
-def mcp_url() -> str:
-    return f"{node_url()}/mcp"
 
 
 def credentials_as_json(agent: Identity, token: str) -> dict[str, Any]:

@@ -20,12 +20,16 @@ def hash_token(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def authenticate(authorization: str) -> Identity:
-    """Whose token an Authorization header carries."""
+def bearer_token(authorization: str) -> str:
     scheme, _, token = authorization.strip().partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
-    holders: list[Identity] = _holders(hash_token(token.strip()))
+    return token.strip()
+
+
+def authenticate(authorization: str) -> Identity:
+    """Whose fixed token an Authorization header carries."""
+    holders: list[Identity] = _holders(hash_token(bearer_token(authorization)))
     if not holders:
         raise Unauthenticated("This token is unknown or revoked.")
     return holders[0]

@@ -12,6 +12,7 @@ from autopilot.options import Settings, merged, only
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.agents import AGENT_OPTIONS, agent_as_json, credentials_as_json
+from autopilot.people.consents import sign_out
 from autopilot.people.identities import check_name_is_free, find_identity, seal_keys
 from autopilot.people.node import identity_from
 from autopilot.people.tokens import hash_token, token_from
@@ -40,6 +41,7 @@ def change_agent(agent: Identity, given: Settings, *, by: Actor) -> Action:
         settings = only(vars(Identity()), AGENT_OPTIONS) | merged(vars(now), given, AGENT_OPTIONS)
         now.tool_list, now.may_use_contacts = settings["tool_list"], settings.get("may_use_contacts", False)
         now.may_use_contacts &= given.get("may_use_contacts") is not False
+        now.services, now.up_to = settings.get("services", []), settings.get("up_to", "")
         now.save()
         audit.record(by, "agent.change", now, tool_list=now.tool_list, may_use_contacts=now.may_use_contacts)
         return agent_as_json(now)
@@ -48,11 +50,12 @@ def change_agent(agent: Identity, given: Settings, *, by: Actor) -> Action:
 
 
 def replace_agent_token(agent: Identity, *, by: Actor) -> Action:
-    """The old token stops working. Grants and pending calls stay."""
+    """The old token stops working, and so does a client's sign-in. Grants and pending calls stay."""
     token = token_from(os.urandom(32))
 
     def make() -> Report:
         Identity.objects.filter(id=agent.id, removed_at=None).update(token_hash=hash_token(token))
+        sign_out(agent, "the token was replaced", by=by)
         audit.record(by, "token.rotate", agent)
         return credentials_as_json(agent, token)
 
@@ -64,6 +67,7 @@ def remove_agent(agent: Identity, *, by: Actor) -> Action:
 
     def make() -> Report:
         Identity.objects.filter(id=agent.id).update(removed_at=timezone.now(), token_hash=None)
+        sign_out(agent, "the agent was removed", by=by)
         withdraw_grants(agent.grants.all(), "the holder was removed")
         audit.record(by, "agent.remove", agent, id=agent.id)
         return agent_as_json(agent)

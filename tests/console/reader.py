@@ -81,14 +81,16 @@ class Page:
         """The plan that this page shows."""
         return self.press("Confirm", **typed)
 
-    def press(self, label, **typed):
-        """The first button with this label. None leaves a field out."""
+    def fields_of(self, label, **typed):
+        """What the first button with this label posts. None leaves a field out."""
         assert self.has_button(label), self
-        _, action, fields, name, value = self._buttons(label)[0]
+        _, _, fields, name, value = self._buttons(label)[0]
         data = fields | ({name: value} if name else {}) | typed
-        return self._reader.post(
-            urljoin(self.url, action), {key: each for key, each in data.items() if each is not None}
-        )
+        return {key: each for key, each in data.items() if each is not None}
+
+    def press(self, label, **typed):
+        fields = self.fields_of(label, **typed)
+        return self._reader.post(urljoin(self.url, self._buttons(label)[0][1]), fields)
 
 
 class Reader:

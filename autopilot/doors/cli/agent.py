@@ -47,8 +47,14 @@ class Command(CommandGroup):
             if tools
             else "It can call none of this node's tools."
         )
+        shown = agent_as_json(agent)
+        if agent.services or agent.up_to:
+            text += f"\nCeiling: {', '.join(agent.services) or 'any service'}, up to {agent.up_to or 'x'}."
+        if client := shown["oauth_client"]:
+            state = "in" if client["signed_in"] else "out"
+            text += f"\nIts client {client['name']}, at {client['redirect_uri']}, is signed {state}."
         return Printout(
-            agent_as_json(agent) | {"tools": tools},
+            shown | {"tools": tools},
             text,
             f"To narrow that: bnw provider grant TOOL_OR_API {agent.id[:12]} --only",
         )

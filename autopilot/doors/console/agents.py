@@ -14,11 +14,12 @@ from autopilot.doors.console.options import as_fields, field_for
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.payloads import indented
 from autopilot.doors.console.plans import carry_out
-from autopilot.home import home_path
+from autopilot.home import home_path, mcp_url
 from autopilot.models import Role
 from autopilot.models.identities import ToolList
 from autopilot.people.actors import CONSOLE
 from autopilot.people.agents import AGENT_OPTIONS
+from autopilot.people.consents import client_as_json
 from autopilot.people.identities import find_identity, identities
 from autopilot.setup import agents
 from autopilot.setup.plans import Report
@@ -28,7 +29,7 @@ class AgentSettings(Form):
     tool_list = forms.ChoiceField(
         label="How it meets its tools", choices=ToolList.choices, initial=ToolList.AUTO.value
     )
-    may_use_contacts = field_for(AGENT_OPTIONS[1])
+    may_use_contacts, services, up_to = map(field_for, AGENT_OPTIONS[1:4])
 
 
 class AgentChange(AgentSettings, EditForm):
@@ -48,7 +49,9 @@ def agent_list(request: HttpRequest) -> HttpResponse:
             return _credentials(
                 request, carry_out(request, adding, f"Add the agent {name}?", reverse("agents"))
             )
-    return page(request, "console/agents.html", {"form": form, "agents": identities(Role.AGENT)})
+    return page(
+        request, "console/agents.html", {"form": form, "agents": identities(Role.AGENT), "mcp_url": mcp_url()}
+    )
 
 
 def agent_page(request: HttpRequest, id: str) -> HttpResponse:
@@ -56,9 +59,8 @@ def agent_page(request: HttpRequest, id: str) -> HttpResponse:
     form = AgentChange.of(request, initial=as_fields(vars(agent), AGENT_OPTIONS))
     if form.is_valid():
         with form.showing_errors():
-            change = agents.change_agent(
-                agent, {name: form.cleaned_data[name] for name in form.edited()}, by=CONSOLE
-            )
+            edited = {name: form.cleaned_data[name] for name in form.edited()}
+            change = agents.change_agent(agent, edited | {"unset": list(edited)}, by=CONSOLE)
             carry_out(request, change, f"Change the settings of {agent}?", request.path)
             messages.success(request, f"Saved the settings of {agent}.")
             return redirect("agents")
@@ -68,6 +70,7 @@ def agent_page(request: HttpRequest, id: str) -> HttpResponse:
     context = {
         "form": form,
         "agent": agent,
+        "client": client_as_json(agent),
         "tools": open_to(agent).count(),
         "services": sorted(services.items()),
     }

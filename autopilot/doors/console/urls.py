@@ -2,6 +2,7 @@ from django.urls import URLPattern, path
 
 from autopilot.doors.console import (
     agents,
+    consent,
     dashboard,
     grants,
     history,
@@ -54,6 +55,7 @@ urlpatterns = [
     path("apis/<slug:name>/disconnect/", services.disconnect, name="disconnect"),
     path("apis/<slug:name>/sign-in/", service_sign_in.sign_in, name="service-sign-in"),
     path("oauth/callback", service_sign_in.callback, name="oauth-callback"),
+    path("consent/", consent.consent, name="consent"),
     path("agents/", agents.agent_list, name="agents"),
     path("agents/<slug:id>/", agents.agent_page, name="agent"),
     path("agents/<slug:id>/rotate/", agents.rotate, name="rotate-agent"),

@@ -3,6 +3,7 @@
 import asyncio
 from importlib import import_module
 
+from ada_url import URL
 from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from starlette.datastructures import Headers
@@ -37,7 +38,7 @@ class McpDoor:
         request = Request(scope, receive)
         exchange = scope[SCOPE_KEY] = Exchange(request.headers.get("authorization", ""))
         try:
-            _check_names(request.headers)
+            await _check_names(request.headers, exchange)
             # A token that worked before is checked later, in the same thread hop as the work it asks for.
             if not was_accepted(exchange.token_hash):
                 await in_thread(exchange.open_toolbox)
@@ -49,7 +50,7 @@ class McpDoor:
         except ClientDisconnect:
             return None
         except BnwError as error:
-            return await _refusal(error)(scope, receive, send)
+            return await _refusal(error, request)(scope, receive, send)
         for message in answer:
             await send(message)
         return await exchange.store_what_was_given()
@@ -82,14 +83,18 @@ class McpDoor:
             return self._sdk
 
 
-def _check_names(headers: Headers) -> None:
+async def _check_names(headers: Headers, exchange: Exchange) -> None:
     """Against DNS rebinding: a web page that points its own name at this node's address."""
     if not _is_ours(headers.get("host", "")):
         raise Forbidden(
             "This node does not answer to that host name. Its owner can set BNW_PUBLIC_URL.", code="bad_host"
         )
     origin = headers.get("origin")
-    if origin is not None and not _is_ours(origin.partition("://")[2]):
+    if origin is None or _is_ours(origin.partition("://")[2]):
+        return
+    # A client in a browser must get its challenge, and may then call from the site that was given consent.
+    toolbox = await in_thread(exchange.open_toolbox)
+    if not (toolbox.redirect_uri and origin != "null" and origin == URL(toolbox.redirect_uri).origin):
         raise Forbidden("Pages of other sites may not call this node.", code="bad_origin")
 
 
@@ -105,7 +110,14 @@ async def _body_of(request: Request) -> bytes:
     return await request.body()
 
 
-def _refusal(error: BnwError) -> JSONResponse:
-    headers = {"WWW-Authenticate": 'Bearer realm="bnw"'} if isinstance(error, Unauthenticated) else None
+def _challenge(request: Request) -> str:
+    """Tells a client where to learn how to sign in. Its `Host` has been checked."""
+    base = settings.BNW_PUBLIC_URL or f"http://{request.headers['host']}"
+    challenge = f'Bearer realm="bnw", resource_metadata="{base}/.well-known/oauth-protected-resource/mcp"'
+    return challenge + (', error="invalid_token"' if "authorization" in request.headers else "")
+
+
+def _refusal(error: BnwError, request: Request) -> JSONResponse:
+    headers = {"WWW-Authenticate": _challenge(request)} if isinstance(error, Unauthenticated) else None
     details = {"code": _REFUSED, "message": error.message, "data": {"code": error.code}}
     return JSONResponse({"jsonrpc": "2.0", "id": None, "error": details}, error.http_status, headers)

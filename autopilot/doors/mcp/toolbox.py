@@ -10,9 +10,10 @@ from autopilot.access.grants import open_to
 from autopilot.doors.mcp.tools import AgentTool
 from autopilot.errors import Unauthenticated
 from autopilot.lookup import is_name
-from autopilot.models import Identity, Role
+from autopilot.models import ClientToken, Identity, Role
+from autopilot.people.consents import find_token
 from autopilot.people.identities import NODE_ROLES, identities
-from autopilot.people.tokens import authenticate
+from autopilot.people.tokens import authenticate, bearer_token
 from autopilot.terms_version import terms_version
 
 _LONGEST_KEPT = timedelta(minutes=10)
@@ -24,15 +25,18 @@ _by_token: dict[str, "Toolbox"] = {}
 class Toolbox:
     """Its methods read the database. What it holds only saves work: a submission is judged afresh."""
 
-    def __init__(self, agent: Identity, version: str) -> None:
+    def __init__(self, agent: Identity, version: str, access: ClientToken | None = None) -> None:
         self.agent = agent
+        self.redirect_uri = access.consent.redirect_uri if access else ""
         self._version = version
         now = timezone.now()
         # A grant that runs out is the one change of terms that nothing announces.
         lapse = agent.grants.filter(by_hand=True, expires_at__gt=now).aggregate(at=Min("expires_at"))["at"]
-        self._good_until = min(now + _LONGEST_KEPT, lapse or now + _LONGEST_KEPT)
+        self._good_until = min(
+            filter(None, (now + _LONGEST_KEPT, lapse, access.expires_at if access else None))
+        )
         self._found: dict[str, AgentTool] = {}
-        self.nodes = list(identities(*NODE_ROLES).exclude(url="")) if agent.may_use_contacts else []
+        self.nodes = list(identities(*NODE_ROLES).exclude(url="")) if agent.reaches_other_nodes else []
 
     def is_current(self, version: str) -> bool:
         return version == self._version and timezone.now() < self._good_until
@@ -66,10 +70,11 @@ def toolbox_for(authorization: str, token_hash: str) -> Toolbox:
     if kept and kept.is_current(version):
         return kept
     _by_token.pop(token_hash, None)
-    agent = authenticate(authorization)
+    access = find_token(bearer_token(authorization), ClientToken.Kind.ACCESS)
+    agent = access.consent.agent if access else authenticate(authorization)
     if agent.role != Role.AGENT:
         raise Unauthenticated("/mcp takes an agent's token, not the owner's. Run `bnw agent add NAME`.")
     if len(_by_token) >= _MAX_KEPT:
         _by_token.clear()
-    toolbox = _by_token[token_hash] = Toolbox(agent, version)
+    toolbox = _by_token[token_hash] = Toolbox(agent, version, access)
     return toolbox
