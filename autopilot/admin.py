@@ -143,6 +143,7 @@ class InvocationAdmin(ReadOnly):
         *list_display,
         "waiting_for",
         "error_code",
+        "status",
         "revision",
         "decided_by",
         "started_at",

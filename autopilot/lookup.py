@@ -13,11 +13,15 @@ _ID_PREFIX = re.compile(r"[0-9a-f]{4,32}")
 _NAME = re.compile(r"[\w][\w .@-]{0,63}")
 
 
-def by_id_prefix(rows: QuerySet[Row], prefix: str, noun: str) -> Row | None:
+def with_id_prefix(rows: QuerySet[Row], prefix: str) -> QuerySet[Row]:
     if not _ID_PREFIX.fullmatch(prefix):
-        return None
+        return rows.none()
     # A range uses the primary key's index on every database; LIKE does not.
-    found = list(rows.filter(pk__range=(prefix.ljust(32, "0"), prefix.ljust(32, "f")))[:2])
+    return rows.filter(pk__range=(prefix.ljust(32, "0"), prefix.ljust(32, "f")))
+
+
+def by_id_prefix(rows: QuerySet[Row], prefix: str, noun: str) -> Row | None:
+    found = list(with_id_prefix(rows, prefix)[:2])
     if len(found) > 1:
         raise Invalid(f"More than one {noun} has an id that starts with {prefix}.", code="ambiguous")
     return found[0] if found else None

@@ -34,6 +34,9 @@ class _NodeCollector(Collector):
         recent = Invocation.objects.filter(created_at__gt=timezone.now() - timedelta(minutes=5))
         by_error = dict(recent.exclude(error_code="").values_list("error_code").annotate(Count("id")))
         yield _gauge("recent_errors", "Errors among the invocations of the last 5 minutes.", "code", by_error)
+        by_status = recent.filter(answered_error=True).values_list("status").annotate(Count("id"))
+        answered = {str(status or "tool_error"): count for status, count in by_status}
+        yield _gauge("recent_api_errors", "Those that the API answered with an error.", "status", answered)
         ran = recent.exclude(started_at=None).exclude(finished_at=None)
         totals = ran.aggregate(calls=Count("id"), time=Sum(F("finished_at") - F("started_at")))
         mean = totals["time"].total_seconds() / totals["calls"] if totals["calls"] else 0

@@ -119,6 +119,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
         **{name: ["'self'"] for name in ("script-src", "style-src", "img-src", "connect-src", "form-action")},
+        "manifest-src": ["'self'"],
     }
 }
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 100_100  # A ticked box for each operation of the largest document.

@@ -13,6 +13,7 @@ from django.db import connection
 from autopilot.access.backend import readiness_of
 from autopilot.errors import BnwError, CallFailed, Invalid, NotReady, Unavailable
 from autopilot.home import home_path, node_url, running_node
+from autopilot.invocations.notifications import last_failure
 from autopilot.models import PENDING, Capability, Invocation, WaitingFor
 from autopilot.net import Reach, fetch
 from autopilot.people.node import node_keys
@@ -35,7 +36,7 @@ def examine() -> Status:
         {"version": version("bnw"), "home": str(home_path()), "database": connection.display_name}
     )
     opened = _passes(_database, status)
-    needing_the_database = [_workers, _tools, _requests] if opened else []
+    needing_the_database = [_workers, _tools, _requests, _notifications] if opened else []
     for check in (_disk, _secrets, _process, *needing_the_database):
         _passes(check, status)
     return status
@@ -124,3 +125,12 @@ def _requests(status: Status) -> None:
     pending = Invocation.objects.incoming().filter(state__in=PENDING)
     status.facts["pending"] = pending.count()
     status.facts["waiting_for_you"] = pending.filter(waiting_for=WaitingFor.PROVIDER).count()
+
+
+def _notifications(status: Status) -> None:
+    if failure := last_failure():
+        raise Unavailable(
+            f"The notification of {failure.at:%Y-%m-%d %H:%M} UTC did not arrive. {failure.message} "
+            "Mend its address, and try it: `bnw provider notify --test`.",
+            code="webhook_failing",
+        )

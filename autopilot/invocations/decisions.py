@@ -1,17 +1,31 @@
 """What people decide about a pending invocation. Of two that race, the second is told what happened."""
 
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
 from django.utils import timezone
 
 from autopilot.access.backend import Output, readiness_of
 from autopilot.access.contract import checked_output
-from autopilot.errors import Conflict, Invalid
+from autopilot.errors import BnwError, Conflict, Invalid, NotFound
 from autopilot.invocations.admission import reconsider
+from autopilot.invocations.outcomes import awaited
+from autopilot.invocations.reading import find_invocation
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
+
+NO_REASON = "The provider declined this request."
+_BATCH = 50  # Decisions in one transaction, so that calls go on meanwhile.
+
+
+@dataclass
+class Decided:
+    invocations: list[Invocation] = field(default_factory=list)
+    refused: dict[str, BnwError] = field(default_factory=dict)  # By the id as it was given.
 
 
 def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -> Invocation:
@@ -44,8 +58,32 @@ def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -
 
 def decline(invocation: Invocation, reason: str = "", *, by: Actor) -> Invocation:
     by.check_owner()
-    reason = reason.strip() or "The provider declined this request."
+    reason = reason.strip() or NO_REASON
     return _end(invocation, Outcome.error(State.REJECTED, "declined", reason, by_hand=True), by, "decline")
+
+
+def approve_many(revisions: Mapping[str, int | None], *, by: Actor) -> Decided:
+    """By id, never by a filter: nobody can have read what a filter would find."""
+    return _each(revisions, by, lambda id: approve(find_invocation(id), by=by, revision=revisions[id]))
+
+
+def decline_many(ids: Iterable[str], reason: str = "", *, by: Actor) -> Decided:
+    return _each(ids, by, lambda id: decline(find_invocation(id), reason, by=by))
+
+
+def _each(ids: Iterable[str], by: Actor, decide: Callable[[str], Invocation]) -> Decided:
+    """One that is refused does not stop the others."""
+    by.check_owner()
+    decided, distinct = Decided(), list(dict.fromkeys(ids))
+    for start in range(0, len(distinct), _BATCH):
+        with write():
+            for id in distinct[start : start + _BATCH]:
+                try:
+                    decided.invocations.append(invocation := decide(id))
+                    vars(invocation).pop("sealed_input", None)  # A thousand large ones would fill the memory.
+                except (Conflict, Invalid, NotFound) as refusal:
+                    decided.refused[id] = refusal
+    return decided
 
 
 def respond(invocation: Invocation, output: Output, *, by: Actor) -> Invocation:
@@ -87,7 +125,7 @@ def what_it_needs(invocation: Invocation) -> str:
             return problem
         if invocation.waiting_for == WaitingFor.HOURLY_LIMIT:
             return f"The hourly limit is spent. `bnw provider policy {invocation.tool}` can raise it."
-    return f"It waits for {invocation.get_waiting_for_display()}."
+    return f"It waits for {awaited(invocation)}."
 
 
 def _end(invocation: Invocation, outcome: Outcome, by: Actor | None, action: str) -> Invocation:

@@ -10,13 +10,16 @@ from django.utils import timezone
 from autopilot.access.backend import Preview, backend_for, refusal_advice
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import reconsider
-from autopilot.invocations.decisions import what_it_needs
+from autopilot.invocations.decisions import Decided, what_it_needs
+from autopilot.invocations.fields import fields_of
+from autopilot.invocations.groups import Group, fair_share, groups, open_rows
+from autopilot.invocations.history import Found
+from autopilot.invocations.outcomes import outcome_of
 from autopilot.invocations.payloads import error_of, input_of, output_of
-from autopilot.invocations.reading import queue, with_repeats
+from autopilot.invocations.reading import repeated_by
 from autopilot.models import Invocation, State
 
-# A list opens small inputs and only a few large ones, or a requester could make the queue too slow to read.
-SMALL_INPUT_BYTES = 32 << 10
+# A list opens small inputs and only a few large ones.
 _ROOM_FOR_LARGE_INPUTS = 1 << 20
 
 
@@ -49,6 +52,8 @@ def summary_as_json(invocation: Invocation) -> dict[str, Any]:
         "node": invocation.provider_id,
         "state": invocation.state,
         "waiting_for": invocation.waiting_for or None,
+        "outcome": outcome_of(invocation),
+        "status": invocation.status,
         "error_code": invocation.error_code or None,
         "created_at": _time(invocation.created_at),
         "expires_at": _time(invocation.expires_at),
@@ -75,10 +80,8 @@ def advised_as_json(invocation: Invocation) -> dict[str, Any]:
 
 def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[str, Any]:
     """What the provider needs in order to decide. It names the server, so it is for the owner alone."""
-    if not hasattr(invocation, "repeats"):
-        vars(invocation)["repeats"] = vars(with_repeats(Invocation.objects.only("id")).get(id=invocation.id))[
-            "repeats"
-        ]
+    twin = repeated_by(invocation)
+    tool_input = input_of(invocation) if with_input else None
     revision = invocation.revision
     preview = request_preview(invocation) if invocation.is_pending and with_input else None
     return {
@@ -86,25 +89,59 @@ def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[
         "requester_role": invocation.requester.role,
         "letter": revision.letter if revision else None,
         "revision": revision.number if revision else None,
-        "input": input_of(invocation) if with_input else None,
+        "input": tool_input,
+        "decoded": {each.name: each.text for each in fields_of(tool_input) if each.text is not None},
         "input_omitted": not with_input,
         "request": asdict(preview) if preview else None,
-        "repeats": vars(invocation)["repeats"],
+        "repeats": twin and twin.id,
+        "repeated": twin and summary_as_json(twin),
         "needs": what_it_needs(invocation) if invocation.is_pending else None,
         "decided_by": invocation.decided_by or None,
     }
 
 
-def queue_as_json(limit: int) -> dict[str, Any]:
+def queue_as_json(limit: int, requester: str | None = None, tool: str | None = None) -> dict[str, Any]:
+    """Past the limit, each requester still has its share."""
     reconsider(Invocation.objects.filter(expires_at__lte=timezone.now()))
-    requests = queue().select_related("requester", "revision").defer("sealed_input")
+    found = groups(requester, tool)
+    opened = open_rows(found, fair_share(found, limit))
     shown, room = [], _ROOM_FOR_LARGE_INPUTS
-    for each in requests.annotate(size=Length("sealed_input"))[:limit]:
-        size = vars(each)["size"]
-        cost = size if size > SMALL_INPUT_BYTES else 0
-        shown.append(request_as_json(each, with_input=cost <= room))
+    for invocation in (row.invocation for group in opened for row in group.rows):
+        cost = 0 if vars(invocation)["small_input"] else _input_size(invocation)
+        shown.append(request_as_json(invocation, with_input=cost <= room))
         room -= cost if cost <= room else 0
-    return {"invocations": shown, "count": queue().count()}
+    count = sum(len(group.places) for group in found)
+    return {"invocations": shown, "count": count, "groups": [_group_as_json(group) for group in opened]}
+
+
+def decided_as_json(decided: Decided) -> dict[str, Any]:
+    return {
+        "invocations": [summary_as_json(each) for each in decided.invocations],
+        "refused": [{"id": id, "error": error.as_json()} for id, error in decided.refused.items()],
+    }
+
+
+def found_as_json(found: Found) -> dict[str, Any]:
+    more = {"more_before": _time(found.last.created_at)} if found.last else {}
+    return {"invocations": [summary_as_json(each) for each in found.calls], **more}
+
+
+def _group_as_json(group: Group) -> dict[str, Any]:
+    return {
+        "requester": group.first.requester_id,
+        "requester_name": str(group.first.requester),
+        "tool": group.first.tool,
+        "count": len(group.places),
+        "common": [str(each) for each in group.common],
+        "rows": [
+            {"id": row.invocation.id, "differs": [str(each) for each in row.fields], "whole": row.is_whole}
+            for row in group.rows
+        ],
+    }
+
+
+def _input_size(invocation: Invocation) -> int:
+    return int(Invocation.objects.values_list(Length("sealed_input"), flat=True).get(id=invocation.id))
 
 
 def _time(moment: datetime | None) -> str | None:

@@ -2,16 +2,17 @@
 
 from datetime import timedelta
 
-from django.db.models import Case, OuterRef, Subquery, When
+from django.db.models import OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from autopilot.errors import NotFound
+from autopilot.errors import NotFound, NotSent
 from autopilot.invocations.admission import reconsider
-from autopilot.lookup import by_id_prefix
-from autopilot.models import UNFINISHED, Identity, Invocation, Role, State, WaitingFor
+from autopilot.lookup import by_id_prefix, with_id_prefix
+from autopilot.models import Capability, Identity, Invocation, Role, State
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.queries import row_of
-from autopilot.text import shorten
+from autopilot.text import shorten, suggestion
 
 REPEAT_WINDOW = timedelta(hours=24)
 
@@ -42,23 +43,51 @@ def reload(invocation: Invocation) -> Invocation:
     return fresh
 
 
-def queue() -> InvocationQuerySet:
-    """Unfinished requests to this node: those that wait for the owner first, strangers' last, then by age."""
-    return with_repeats(Invocation.objects.incoming().filter(state__in=UNFINISHED)).order_by(
-        Case(When(requester__role=Role.STRANGER, then=1), default=0),
-        Case(When(waiting_for=WaitingFor.PROVIDER, then=0), default=1),
-        "created_at",
-    )
+def asked_by(rows: InvocationQuerySet, requester: str | None) -> InvocationQuerySet:
+    """An id or its start, "stranger", or a name, which stands for all who have had it."""
+    if not requester:
+        return rows
+    everyone = Identity.objects.all()
+    found = everyone.filter(name__iexact=requester) | with_id_prefix(everyone, requester)
+    if requester == Role.STRANGER:
+        return rows.filter(Q(requester__role=Role.STRANGER) | Q(requester__in=found))
+    if not (ids := list(found.values_list("id", flat=True))):
+        names = everyone.exclude(name="").values_list("name", flat=True).distinct()
+        raise NotFound(f"There is no requester {shorten(requester, 64)}.{suggestion(requester, names)}")
+    return rows.filter(requester__in=ids)
 
 
-def with_repeats(invocations: InvocationQuerySet) -> InvocationQuerySet:
-    """Adds `repeats`: the id of a recent request with the same tool and input that ran or still may."""
-    earlier = Invocation.objects.filter(
-        request_digest=OuterRef("request_digest"),
-        created_at__lt=OuterRef("created_at"),
-        created_at__gt=timezone.now() - REPEAT_WINDOW,
-    ).exclude(state__in=(State.EXPIRED, State.CANCELLED))
-    annotated: InvocationQuerySet = invocations.annotate(
-        repeats=Subquery(earlier.order_by("-created_at").values("id")[:1])
+def for_tool(rows: InvocationQuerySet, name: str | None, *, in_part: bool = False) -> InvocationQuerySet:
+    """A tool's name or id, or an API's name."""
+    if not name:
+        return rows
+    is_called = Q(tool__icontains=name) if in_part else Q(tool=name)
+    named = Capability.objects.filter(is_called | Q(service__name=name) | Q(id=name))
+    if not (in_part or named.exists()):
+        names = Capability.objects.shared().values_list("tool", flat=True)
+        raise NotFound(f"There is no tool or API {shorten(name, 64)}.{suggestion(name, names)}")
+    return rows.filter(Q(capability__in=named) | Q(is_called, capability=None))
+
+
+def add_repeats(invocations: InvocationQuerySet) -> list[Invocation]:
+    """Gives each a `repeats`: a recent request with the same tool and input, if possible one that ran."""
+    recent = Invocation.objects.filter(
+        request_digest=OuterRef("request_digest"), created_at__gt=timezone.now() - REPEAT_WINDOW
+    ).order_by("-created_at")
+    ran = recent.filter(started_at__isnull=False).exclude(id=OuterRef("id")).exclude(error_code=NotSent.code)
+    earlier = recent.filter(created_at__lt=OuterRef("created_at")).exclude(
+        state__in=(State.EXPIRED, State.CANCELLED)
     )
-    return annotated
+    twin = Coalesce(Subquery(ran.values("id")[:1]), Subquery(earlier.values("id")[:1]))
+    rows = list(invocations.annotate(twin=twin))
+    twins = Invocation.objects.for_listing().in_bulk({vars(each)["twin"] or "" for each in rows})
+    for each in rows:
+        vars(each)["repeats"] = twins.get(vars(each)["twin"])
+    return list(rows)
+
+
+def repeated_by(invocation: Invocation) -> Invocation | None:
+    if "repeats" not in vars(invocation):
+        [invocation] = add_repeats(Invocation.objects.filter(id=invocation.id).only("id"))
+    twin: Invocation | None = vars(invocation)["repeats"]
+    return twin

@@ -12,6 +12,7 @@ from autopilot.access.contract import TEXT
 from autopilot.crypto import envelopes
 from autopilot.crypto.sealing import Payload
 from autopilot.errors import NotSent
+from autopilot.invocations.outcomes import status_fields
 from autopilot.invocations.payloads import seal_answer
 from autopilot.models import Invocation, State
 from autopilot.models.rules import Spending
@@ -65,6 +66,7 @@ def signed_result(invocation: Invocation, outcome: Outcome) -> dict[str, Any]:
         "media_type": outcome.answer.media_type,
         "result": envelopes.sign(node_keys(), "result", claims),
         "sealed_answer": seal_answer(invocation, answer),
+        **(status_fields(answer.data) if outcome.state == State.COMPLETED else {}),
     }
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.heartbeat import BEAT_SECONDS, ClaimWatch
 from autopilot.invocations.notifications import notify_owner
+from autopilot.invocations.outcomes import read_old_statuses
 from autopilot.invocations.retention import purge
 from autopilot.invocations.running import in_line
 from autopilot.models import UNFINISHED, Invocation, State, WaitingFor
@@ -36,6 +37,7 @@ def sweeper_chores() -> list[Chore]:
         Chore("claims", BEAT_SECONDS, ClaimWatch().check),
         Chore("reconsider", 1.0, _reconsider_overdue),
         Chore("notify", 0.5, notify_owner),
+        Chore("old statuses", 2.0, read_old_statuses),
         Chore("retention", 600.0, purge),
     ]
 

@@ -106,6 +106,8 @@ class Invocation(models.Model):
     error_code = models.CharField(max_length=64, blank=True)
     media_type = models.CharField(max_length=128, blank=True)
     purged = models.BooleanField(default=False)
+    status = models.PositiveSmallIntegerField(null=True, blank=True)  # The API's, in a completed call.
+    answered_error = models.BooleanField(null=True, blank=True)  # 400 or more, or an MCP tool's `isError`.
 
     # Evidence. The large columns come last, where SQLite can skip them.
     envelope = models.TextField()
@@ -128,6 +130,9 @@ class Invocation(models.Model):
                 fields=["state", "created_at"],
                 condition=models.Q(error_code__gt=""),  # Costs a call that succeeds nothing.
                 name="invocation_by_error",
+            ),
+            models.Index(
+                fields=["created_at"], condition=models.Q(answered_error=True), name="invocation_by_api_error"
             ),
         ]
         constraints = [

@@ -9,6 +9,7 @@ from autopilot.access.contract import BINARY, TEXT
 from autopilot.crypto.keys import decode_base64url
 from autopilot.crypto.receipts import assemble, verify_receipt
 from autopilot.errors import BadEvidence
+from autopilot.invocations.outcomes import status_fields
 from autopilot.invocations.payloads import unseal_answer
 from autopilot.invocations.results import store_result
 from autopilot.lookup import is_name
@@ -77,4 +78,5 @@ def _verified_result(invocation: Invocation, status: dict[str, Any]) -> dict[str
         "result": status["result"],
         "sealed_answer": sealed,
         "purged": answer is None,
+        **(status_fields(answer.data) if answer and state == State.COMPLETED else {}),
     }

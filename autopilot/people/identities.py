@@ -52,6 +52,11 @@ def find_identity(name: str, *roles: Role) -> Identity:
     raise NotFound(f"There is no {noun} {shorten(name, 64)}.{nearest}")
 
 
+def name_of(identity: Identity) -> str:
+    """For lists of past calls, where another may have the name by now."""
+    return f"{identity.name} (removed)" if identity.removed_at or identity.was_removed else str(identity)
+
+
 def check_name_is_free(name: str, *, for_id: str = "") -> None:
     """Call inside `write()`. Agents, contacts and devices share one set of names."""
     check_name(name)

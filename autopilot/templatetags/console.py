@@ -13,26 +13,28 @@ from django.utils.safestring import SafeString
 from autopilot import text
 from autopilot.doors.console import markup
 from autopilot.doors.console.icons import ICONS
-from autopilot.models import Capability, Invocation, Mode, WaitingFor
+from autopilot.invocations.fields import Field, with_input_lines
+from autopilot.invocations.outcomes import awaited, outcome_in_words, outcome_of
+from autopilot.models import Capability, Invocation, Mode
+from autopilot.people.identities import name_of
 
 register = template.Library()
 register.filter("code", markup.code)
+register.filter("marked", markup.marked)
+register.filter("awaited", awaited)
+register.filter("with_input_lines", with_input_lines)
+register.filter("name_of", name_of)
 register.filter("json", json.dumps)
 register.filter("plural", text.plural)
 
 _LETTERS = {"r": "Reads", "w": "Writes", "x": "Cannot be undone"}
 _AUDIENCES = {"grants": "By grant", "account": "My agents", "contacts": "Contacts", "anyone": "Anyone"}
-_WAITS: dict[str, tuple[str, str]] = {
-    WaitingFor.PROVIDER: ("Waits for you", "warn"),
-    WaitingFor.AUTHORIZATION: ("Needs a grant", "warn"),
-    WaitingFor.SECRET: ("Needs a secret", "warn"),
-    WaitingFor.SIGN_IN: ("Needs a sign-in", "warn"),
-    WaitingFor.REVIEW: ("Needs a review", "warn"),
-    WaitingFor.HOURLY_LIMIT: ("At the hourly limit", "plain"),
-    WaitingFor.DELIVERY: ("On its way", "info"),
-    WaitingFor.SLOT: ("About to run", "info"),
+_TONES = {
+    **dict.fromkeys(("provider", "authorization", "secret", "sign_in", "review"), "warn"),
+    **dict.fromkeys(("slot", "elsewhere", "running"), "info"),
+    **dict.fromkeys(("failed", "api_error"), "bad"),
+    "completed": "good",
 }
-_TONES = {"running": "info", "completed": "good", "failed": "bad"}
 
 
 @register.filter
@@ -99,12 +101,24 @@ def mode(capability: Capability) -> SafeString:
 
 @register.simple_tag
 def state(invocation: Invocation) -> SafeString:
-    words, tone = invocation.get_state_display(), _TONES.get(invocation.state, "plain")
-    if invocation.error_code == "declined":
-        words = "Declined"
-    elif invocation.is_pending and not invocation.provider_id:
-        words, tone = _WAITS.get(invocation.waiting_for, (words, tone))
-    return format_html('<span class="pill {}">{}</span>', tone, words)
+    tone = _TONES.get(outcome_of(invocation), "plain")
+    return format_html('<span class="pill {}">{}</span>', tone, outcome_in_words(invocation))
+
+
+@register.simple_tag
+def whose(twin: Invocation, invocation: Invocation) -> str:
+    is_own = twin.requester_id == invocation.requester_id
+    return "a request of its own" if is_own else f"a request of {name_of(twin.requester)}"
+
+
+@register.filter
+def has_hidden(fields: list[Field]) -> bool:
+    return any(markup.has_hidden(f"{each.name} {each.json} {each.text}") for each in fields)
+
+
+@register.filter
+def alone(item: object) -> list[object]:
+    return [item]
 
 
 @register.simple_tag
@@ -131,8 +145,11 @@ def current(context: template.Context, *prefixes: str) -> SafeString:
 
 @register.simple_tag
 def live() -> SafeString:
-    """The attributes of the part of a page that replaces itself when its `hx-get` has news."""
-    return SafeString('hx-trigger="tick from:body" hx-select="#live" hx-swap="outerHTML" hx-sync="this:drop"')
+    """The attributes of the part of a page that renews itself when its `hx-get` has news."""
+    return SafeString(
+        'hx-trigger="tick from:body" hx-target="this" hx-select="#live" hx-ext="morph" hx-swap="morph" '
+        'hx-sync="this:drop"'
+    )
 
 
 @register.simple_tag(takes_context=True)

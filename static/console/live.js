@@ -26,29 +26,8 @@
   function showCount() {
     document.title = (waiting ? `(${waiting}) ` : "") + document.title.replace(/^\(\d+\) /, "");
     for (const badge of document.querySelectorAll("[data-waiting]")) badge.textContent = waiting || "";
+    navigator.setAppBadge?.(waiting).catch(() => {});
   }
-
-  // A click that was aimed at one request must not land on another that has moved into its place.
-  function decisions() {
-    const place = (each) => `${each.innerHTML.match(/invocations\/\w+/)} ${each.querySelector("[name=revision]")?.value}`;
-    const all = [...document.querySelectorAll("[data-decision]")];
-    return new Map(all.map((each) => [`${place(each)} ${each.offsetTop}`, each]));
-  }
-
-  // Nor may the second half of a double click, on the page that the first half brought.
-  document.addEventListener("click", (event) => {
-    if (event.detail > 1 && event.target.closest("[data-decision] button, .question button")) event.preventDefault();
-  });
-
-  let before = new Map();
-  document.addEventListener("htmx:beforeSwap", () => (before = decisions()));
-  document.addEventListener("htmx:afterSwap", () => {
-    for (const [key, each] of decisions()) {
-      if (before.has(key)) continue;
-      each.inert = true;
-      setTimeout(() => (each.inert = false), 900);
-    }
-  });
 
   document.addEventListener("waiting", (event) => {
     waiting = event.detail.count;
@@ -60,8 +39,14 @@
     const status = detail.xhr.status;
     if (status && (status < 400 || status === 422)) {
       // A poll that succeeds says nothing about a form that failed.
-      if (!polled || trouble.dataset.polled) trouble.hidden = true;
-      return;
+      if (!polled || trouble.dataset.polled) {
+        trouble.textContent = decodeURIComponent(detail.xhr.getResponseHeader("BNW-Trouble") ?? "");
+        trouble.dataset.polled = "";
+        trouble.hidden = !trouble.textContent;
+      }
+      if (polled) return;
+      hurry = 0;
+      return schedule();
     }
     const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
     trouble.textContent = status
@@ -71,6 +56,7 @@
     trouble.hidden = false;
   });
 
+  trouble.addEventListener("click", () => (trouble.hidden = true));
   document.addEventListener("visibilitychange", () => document.hidden || tick());
   for (const name of ["pointermove", "keydown"]) addEventListener(name, () => (lastTouch = Date.now()));
   schedule();

@@ -95,6 +95,7 @@
     showChosenParts();
     showFirstMistake(target);
   });
+  for (const field of document.querySelectorAll("[data-zone]")) field.value = exact.resolvedOptions().timeZone;
   showTimes();
   showChosenParts();
   showFirstMistake(document);

@@ -40,7 +40,7 @@ def test_the_queue_shows_the_exact_request_without_the_key(owner, asked, upstrea
 
 def test_of_two_people_the_second_is_told_what_happened(owner, asked, upstream):
     first, second = owner.get("/queue/"), page_of(Reader().sign_in(), asked)
-    assert "Approved by owner (console)" in first.press("Run")
+    assert "About to run" in first.press("Run")
     assert "already approved by owner (console)" in second.press("Run")
     follow(asked, 10)
     assert "already completed" in second.press("Run")
@@ -71,7 +71,7 @@ def test_a_poll_gets_a_page_only_when_there_is_news(owner, shop):
 def test_what_the_queue_cannot_show_whole_cannot_be_run_from_it(owner, shop, length):
     asked = ask("bot", shop.pay, payment(note=" " * length + "the end"))
     queue = owner.get("/queue/")
-    assert (queue.has_button("Run"), "Read it all" in queue) == (False, True)
+    assert (queue.has_button("Run"), ">Read</a>" in queue.html) == (False, True)
     assert ("the end" if length < 100_000 else "This is only the beginning") in page_of(owner, asked)
     assert b"the end" in owner.client.get(f"/invocations/{asked.id}/download/input/").content
 

@@ -26,7 +26,10 @@ def test_the_dashboard_counts_calls_and_failures(node, owner, shop, upstream):
     upstream.answer = lambda _seen: (401, {})
     follow(ask("bot", shop.read, {"id": "2"}), 10)
     ask("bot", shop.pay, payment())
-    assert "Waiting for you 1 Calls in 24 hours 3 Failures in 24 hours 1 Tools shared 3" in owner.get("/")
+    assert (
+        "Waiting for you 1 Calls in 24 hours 3 Failures in 24 hours 1 API errors in 24 hours 0 Tools shared 3"
+        in owner.get("/")
+    )
 
 
 def test_the_dashboard_leads_to_a_missing_secret(node, owner, shop):
@@ -52,12 +55,13 @@ def test_history_filters_and_pages(node, owner, shop, monkeypatch):
         "": [read, completed, declined],
         f"tool={shop.name}": [read, completed, declined],
         "tool=PAYMENT": [declined],
-        "state=rejected": [declined],
-        "state=completed": [completed],
-        "state=queued": [read],
+        "outcome=declined": [declined],
+        "outcome=rejected": [],
+        "outcome=completed": [completed],
+        "outcome=provider": [read],
         "letter=r": [read],
         f"requester={other}": [read],
-        "state=nonsense": [],
+        "outcome=nonsense": [],
     }
     assert {query: listed(owner.get(f"/invocations/?{query}")) for query in expected} == expected
     monkeypatch.setattr(history, "PAGE_SIZE", 2)

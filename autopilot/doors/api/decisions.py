@@ -10,13 +10,15 @@ from rest_framework.response import Response
 
 from autopilot.access.backend import JSON, Output
 from autopilot.access.contract import BINARY, MAX_UPLOADED_OUTPUT_BYTES, TEXT, check_upload_size
+from autopilot.current import read_current
 from autopilot.doors.api import shapes
 from autopilot.doors.api.base import OwnerView, StrictSerializer
 from autopilot.doors.api.invocations import Page, Wait
 from autopilot.doors.api.long_polling import answer_when_finished
 from autopilot.errors import Invalid
 from autopilot.invocations import decisions
-from autopilot.invocations.presenting import invocation_as_json, queue_as_json
+from autopilot.invocations.groups import named_or_matching
+from autopilot.invocations.presenting import decided_as_json, invocation_as_json, queue_as_json
 from autopilot.invocations.reading import find_invocation
 from autopilot.schemas import compact_json
 
@@ -39,15 +41,69 @@ class AnswerByHand(StrictSerializer):
     media_type = serializers.CharField(required=False)
 
 
+class Narrowing(StrictSerializer):
+    requester = serializers.CharField(required=False, help_text="A name or an id.")
+    tool = serializers.CharField(required=False, help_text="A tool's name or id, or an API's name.")
+
+
+class QueuePage(Page, Narrowing):
+    pass
+
+
+class Read(StrictSerializer):
+    id = serializers.CharField()
+    revision = serializers.IntegerField(help_text="As the queue showed it.")
+
+
+class Approvals(StrictSerializer):
+    requests = serializers.ListField(child=Read(), min_length=1, max_length=1000)
+
+
+class Refusals(Reason, Narrowing):
+    """Either ids, or all pending requests of a requester, a tool or both."""
+
+    ids = serializers.ListField(child=serializers.CharField(), required=False, min_length=1, max_length=1000)
+
+
 class Queue(OwnerView):
     @extend_schema(
         operation_id="getQueue",
-        parameters=[Page],
-        responses={200: shapes.shape(invocations=shapes.list_of(shapes.REQUEST), count=shapes.NUMBER)},
+        parameters=[QueuePage],
+        responses={
+            200: shapes.shape(
+                invocations=shapes.list_of(shapes.REQUEST),
+                count=shapes.NUMBER,
+                groups=shapes.list_of(shapes.GROUP),
+            )
+        },
     )
     def get(self, request: Request) -> Response:
         """Unfinished requests, with their input and the exact request that each would send."""
-        return Response(queue_as_json(self.validated(Page, request.query_params)["limit"]))
+        return Response(queue_as_json(**self.validated(QueuePage, request.query_params)))
+
+
+class RunMany(OwnerView):
+    @extend_schema(operation_id="runMany", request=Approvals, responses={200: shapes.DECIDED})
+    def post(self, request: Request) -> Response:
+        """Approve these requests. One that is refused does not stop the others."""
+        revisions = {each["id"]: each["revision"] for each in self.validated(Approvals)["requests"]}
+        return Response(decided_as_json(decisions.approve_many(revisions, by=self.actor)))
+
+
+class DeclineMany(OwnerView):
+    @extend_schema(operation_id="declineMany", request=Refusals, responses={200: shapes.DECIDED})
+    def post(self, request: Request) -> Response:
+        """Decline many requests with one reason."""
+        asked = self.validated(Refusals)
+        ids = named_or_matching(asked.get("ids", []), asked.get("requester"), asked.get("tool"))
+        return Response(decided_as_json(decisions.decline_many(ids, asked["reason"], by=self.actor)))
+
+
+class ReadCurrent(OwnerView):
+    @extend_schema(operation_id="readCurrent", request=None, responses={200: shapes.CURRENT})
+    def post(self, request: Request, id: str) -> Response:
+        """Read what a waiting DELETE, PUT or PATCH would act on, as a call of your own."""
+        return Response(read_current(find_invocation(id), by=self.actor).as_json())
 
 
 class Run(OwnerView):

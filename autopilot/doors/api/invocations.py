@@ -13,12 +13,15 @@ from autopilot.access.contract import BINARY, MAX_INPUT_BYTES
 from autopilot.doors.api import shapes
 from autopilot.doors.api.base import CallerView, StrictSerializer
 from autopilot.doors.api.long_polling import answer_when_finished, deliver
+from autopilot.doors.api.plans import fields_for
 from autopilot.doors.downloads import file_response
+from autopilot.errors import Forbidden
+from autopilot.invocations.history import HISTORY_FILTERS, find_calls
 from autopilot.invocations.presenting import (
     advised_as_json,
+    found_as_json,
     invocation_as_json,
     request_as_json,
-    summary_as_json,
 )
 from autopilot.invocations.reading import find_invocation, invocations_of
 from autopilot.invocations.receipts import receipt_of
@@ -44,11 +47,9 @@ class Page(StrictSerializer):
     limit = serializers.IntegerField(default=100, min_value=1, max_value=1000)
 
 
-class History(Page):
+class History(Page, fields_for(HISTORY_FILTERS, unsettable=False)):  # type: ignore[misc]
     state = serializers.ChoiceField(State.values, required=False)
-    before = serializers.DateTimeField(
-        required=False, help_text="The `created_at` that the last page ended on."
-    )
+    before = serializers.DateTimeField(required=False, help_text="The last page's `more_before`.")
 
 
 class Invocations(CallerView):
@@ -57,17 +58,14 @@ class Invocations(CallerView):
     @extend_schema(
         operation_id="listInvocations",
         parameters=[History],
-        responses={200: shapes.shape(invocations=shapes.list_of(shapes.SUMMARY))},
+        responses={200: shapes.HISTORY},
     )
     def get(self, request: Request) -> Response:
         """The newest first. An agent sees its own."""
         asked = self.validated(History, request.query_params)
-        rows = invocations_of(self.caller).for_listing()
-        if "state" in asked:
-            rows = rows.filter(state=asked["state"])
-        if "before" in asked:
-            rows = rows.filter(created_at__lt=asked["before"])
-        return Response({"invocations": [summary_as_json(each) for each in rows[: asked["limit"]]]})
+        if "requester" in asked and not self.caller.is_owner:  # The answer would tell who else there is.
+            raise Forbidden("Only the owner's token can filter by requester.")
+        return Response(found_as_json(find_calls(invocations_of(self.caller), asked, asked["limit"])))
 
     @extend_schema(
         operation_id="submitInvocation",

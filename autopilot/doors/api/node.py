@@ -9,9 +9,10 @@ from rest_framework.response import Response
 
 from autopilot.doors.api.base import OwnerView, StrictSerializer
 from autopilot.doors.api.plans import Planned, SetupView, fields_for
-from autopilot.doors.api.shapes import NUMBER, TEXT, list_of, maybe, planned, shape
+from autopilot.doors.api.shapes import LETTER, NUMBER, TEXT, list_of, maybe, planned, shape
 from autopilot.errors import Invalid
-from autopilot.invocations import notifications, retention
+from autopilot.invocations import links, notifications, retention
+from autopilot.models.capabilities import LETTERS
 from autopilot.people.node import node_card, rename_node
 from autopilot.setup.applying import PRUNE, apply_setup
 from autopilot.setup.exporting import SETUP_FILE, export_setup
@@ -21,7 +22,11 @@ from rwx.openapi import MAX_DOCUMENT_BYTES
 
 _NODE = {
     200: shape(
-        id=TEXT, name=TEXT, retention_days=maybe(NUMBER), notifications=maybe(shape(origin=TEXT, format=TEXT))
+        id=TEXT,
+        name=TEXT,
+        retention_days=maybe(NUMBER),
+        notifications=maybe(shape(origin=TEXT, format=TEXT, failure=maybe(shape(at=TEXT, message=TEXT)))),
+        decision_links=maybe(LETTER),
     )
 }
 _FILES = {"type": "object", "additionalProperties": TEXT}
@@ -39,6 +44,12 @@ class NodeSettings(StrictSerializer):
     name = serializers.CharField(required=False)
     retention_days = serializers.IntegerField(required=False, allow_null=True, help_text="Null is for ever.")
     notifications = Notifications(required=False, allow_null=True, help_text="Null is off.")
+    decision_links = serializers.ChoiceField(
+        LETTERS,
+        required=False,
+        allow_null=True,
+        help_text=f"For calls up to this letter; null is off. {links.WARNING}",
+    )
 
 
 class Setup(Planned, fields_for([PRUNE], unsettable=False)):  # type: ignore[misc]
@@ -52,14 +63,14 @@ class ThisNode(OwnerView):
     @extend_schema(operation_id="getNode", responses=_NODE)
     def get(self, request: Request) -> Response:
         """Its name, how long it keeps inputs and outputs, and where its notifications go."""
-        card, hook = node_card(), notifications.webhook()
-        told = hook and {"origin": hook.origin, "format": hook.format}
+        card = node_card()
         return Response(
             {
                 "id": card.keys.id,
                 "name": card.name,
                 "retention_days": retention.retention_days(),
-                "notifications": told,
+                "notifications": notifications.notifications_as_json(),
+                "decision_links": links.links_up_to(),
             }
         )
 
@@ -76,6 +87,8 @@ class ThisNode(OwnerView):
                 notifications.set_webhook(**asked["notifications"], by=self.actor)
             elif "notifications" in asked:
                 notifications.remove_webhook(by=self.actor)
+            if "decision_links" in asked:
+                notifications.set_decision_links(asked["decision_links"], by=self.actor)
         return self.get(request)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from autopilot.invocations.outcomes import OUTCOMES
 from autopilot.models import Audience, Mode, State, WaitingFor
 
 Schema = dict[str, Any]
@@ -40,6 +41,8 @@ SUMMARY = shape(
     requester_name=TEXT,
     state=one_of(State.values),
     waiting_for=maybe(one_of(WaitingFor.values)),
+    outcome=one_of(list(OUTCOMES)),
+    status=maybe(NUMBER),
     created_at=TEXT,
     expires_at=TEXT,
 )
@@ -51,7 +54,25 @@ REQUEST = shape(
     letter=maybe(LETTER),
     request=maybe(shape(method=TEXT, url=TEXT, headers={"type": "object"}, body=maybe(TEXT))),
     repeats=maybe(TEXT),
+    repeated=maybe(SUMMARY),
+    decoded={"type": "object", "additionalProperties": TEXT},
     input_omitted={"type": "boolean"},
+)
+HISTORY = shape(invocations=list_of(SUMMARY), more_before=TEXT) | {"required": ["invocations"]}
+GROUP = shape(
+    requester=TEXT,
+    requester_name=TEXT,
+    tool=TEXT,
+    count=NUMBER,
+    common=list_of(TEXT),
+    rows=list_of(shape(id=TEXT, differs=list_of(TEXT), whole=FLAG)),
+)
+DECIDED = shape(invocations=list_of(SUMMARY), refused=list_of(shape(id=TEXT, error=PROBLEM)))
+CURRENT = shape(
+    read=INVOCATION,
+    url=TEXT,
+    changes=maybe(list_of(shape(field=TEXT, now=maybe(TEXT), after=TEXT))),
+    left_out=list_of(TEXT),
 )
 RECEIPT = shape(
     version=NUMBER,

@@ -21,12 +21,16 @@ from autopilot.doors.cli import (
 from autopilot.doors.cli.arguments import INVOCATION, LIMIT, WAIT
 from autopilot.doors.cli.files import SAVE_FILE, save_file
 from autopilot.doors.cli.invocation_text import invocation_answer
+from autopilot.doors.cli.options import arguments_for
 from autopilot.doors.cli.provider.queue import RUN_ARGUMENTS, run_now
 from autopilot.errors import BadEvidence, CallFailed, Invalid
 from autopilot.home import write_private
 from autopilot.invocations import decisions
+from autopilot.invocations.fields import with_input_lines
+from autopilot.invocations.history import HISTORY_FILTERS, find_calls
+from autopilot.invocations.outcomes import outcome_in_words
 from autopilot.invocations.prepared_outputs import OVERHEAD_BYTES, prepare_output, read_prepared_output
-from autopilot.invocations.presenting import summary_as_json
+from autopilot.invocations.presenting import found_as_json
 from autopilot.invocations.reading import find_invocation, invocations_of, reload
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.requests import CallOptions
@@ -34,7 +38,7 @@ from autopilot.models import Invocation, Role, State
 from autopilot.models.ids import is_id
 from autopilot.peers.files import file_of
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.people.identities import find_identity, identities
+from autopilot.people.identities import find_identity, identities, name_of
 from autopilot.people.node import owner
 from autopilot.schemas import read_json
 
@@ -89,24 +93,35 @@ class Command(CommandGroup):
             save_file(options.out, file_of(invocation))
         return invocation_answer(invocation)
 
-    @action(LIMIT, argument("--state", choices=State.values), name="list")
+    @action(LIMIT, argument("--state", choices=State.values), *arguments_for(HISTORY_FILTERS), name="list")
     def list_invocations(self, options: Namespace) -> Printout:
         """List invocations, the newest first."""
-        chosen = invocations_of(None).filter(state=options.state) if options.state else invocations_of(None)
-        rows = list(chosen.for_listing()[: options.limit])
+        found = find_calls(invocations_of(None), vars(options), options.limit)
         cells = [
             [
                 each.id[:12],
                 f"{each.created_at:%Y-%m-%d %H:%M:%S}",
                 f"{each.tool} at {each.provider}" if each.provider else each.tool,
-                each.requester,
+                name_of(each.requester),
                 each.state,
-                each.waiting_for or each.error_code,
+                each.waiting_for
+                or each.error_code
+                or (outcome_in_words(each) if each.answered_error else each.status),
+                line,
             ]
-            for each in rows
+            for each, line in with_input_lines(found.calls, 60)
         ]
-        text = table(["ID", "AT (UTC)", "TOOL", "FROM", "STATE", "WHY"], cells) if rows else "There are none."
-        return Printout({"invocations": [summary_as_json(each) for each in rows]}, text)
+        text = (
+            table(["ID", "AT (UTC)", "TOOL", "FROM", "STATE", "WHY", "INPUT"], cells)
+            if cells
+            else "There are none."
+        )
+        stop = found.last.created_at.isoformat() if found.last and found.gave_up else None
+        return Printout(
+            found_as_json(found),
+            text,
+            f"Older inputs were not searched. Go on: --until {stop}" if stop else "",
+        )
 
     @action(INVOCATION)
     def cancel(self, options: Namespace) -> Printout:

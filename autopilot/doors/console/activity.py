@@ -21,6 +21,7 @@ class Hour:
     start: datetime
     calls: int
     failures: int
+    api_errors: int
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Activity:
         return sum(hour.failures for hour in self.hours)
 
     @property
+    def api_errors(self) -> int:
+        return sum(hour.api_errors for hour in self.hours)
+
+    @property
     def peak(self) -> int:
         return max(hour.calls for hour in self.hours)
 
@@ -49,7 +54,7 @@ class Activity:
         def height(count: int) -> float:
             return round(max(100 * count / peak, 3), 1) if count else 0
 
-        return [(hour, height(hour.calls), height(hour.failures)) for hour in self.hours]
+        return [(hour, height(hour.calls), height(hour.failures + hour.api_errors)) for hour in self.hours]
 
 
 def activity(news: str) -> Activity:
@@ -67,15 +72,20 @@ def activity(news: str) -> Activity:
 
 
 def _count(since: datetime) -> list[Hour]:
-    """From two indexes alone: no invocation's row is read."""
+    """From three indexes alone: no invocation's row is read."""
     failed = Invocation.objects.with_errors().filter(state=State.FAILED, created_at__gte=since)
-    failures = Counter((moment - since) // _HOUR for moment in failed.values_list("created_at", flat=True))
+    refused = Invocation.objects.filter(answered_error=True, created_at__gte=since)
+    failures, api_errors = (
+        Counter((moment - since) // _HOUR for moment in rows.values_list("created_at", flat=True))
+        for rows in (failed, refused)
+    )
     starts = [since + number * _HOUR for number in range(HOURS)]
     return [
         Hour(
             start,
             Invocation.objects.filter(created_at__gte=start, created_at__lt=start + _HOUR).count(),
             failures[number],
+            api_errors[number],
         )
         for number, start in enumerate(starts)
     ]

@@ -1,3 +1,5 @@
+from functools import partial
+
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
@@ -5,9 +7,11 @@ from django_htmx.http import trigger_client_event
 from autopilot.doors.console.activity import activity
 from autopilot.doors.console.health import health
 from autopilot.doors.console.pages import is_current, no_news, page, version_of
+from autopilot.invocations.fields import with_small_inputs
+from autopilot.invocations.groups import Group, fair_share, groups
 from autopilot.invocations.notifications import waiting_for_owner
-from autopilot.invocations.reading import invocations_of, queue
-from autopilot.models import Role
+from autopilot.invocations.reading import invocations_of
+from autopilot.models import Invocation, Role
 from autopilot.people.identities import identities
 
 _RECENT = 8
@@ -19,7 +23,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     """The template keeps its HTML under `version`, and reads the querysets only when that has changed."""
     waiting = list(waiting_for_owner().values_list("id", "waiting_for", "revision"))
     recent = invocations_of(None)[:_RECENT]
-    news = version_of(waiting, list(recent.values_list("id", "state", "waiting_for")))
+    news = version_of(waiting, list(recent.values_list("id", "state", "waiting_for", "purged")))
     day, tools = activity(news), health()
     has_agent = identities(Role.AGENT).exists()
     version = version_of(news, day.hours, tools.version, has_agent)
@@ -28,14 +32,25 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     context = {
         "version": version,
         "waiting": len(waiting),
-        "requests": queue().filter(id__in=waiting_for_owner().values("id")).for_listing()[:_WAITING],
-        "recent": invocations_of(None).for_listing()[:_RECENT],
+        "requests": partial(_some_of_each, {id for id, *_ in waiting}),
+        "recent": with_small_inputs(invocations_of(None).for_listing())[:_RECENT],
         "day": day,
         "health": tools,
         "doubts": list(tools.doubts.items()),
         "has_agent": has_agent,
     }
     return page(request, "console/dashboard.html", context)
+
+
+def _some_of_each(waiting: set[str]) -> list[Invocation]:
+    """So that no requester's flood hides another's one request."""
+    theirs = [
+        Group(places)
+        for group in groups()
+        if (places := [each for each in group.places if each.id in waiting])
+    ]
+    chosen = Invocation.objects.filter(id__in=fair_share(theirs, _WAITING)).for_listing()
+    return list(with_small_inputs(chosen).order_by("from_stranger", "created_at"))
 
 
 @require_safe

@@ -75,6 +75,13 @@ class Cards(forms.ChoiceField):
         super().__init__(choices=choices, widget=forms.RadioSelect, **options)
 
 
+class Lines(forms.CharField):
+    """Its length is that of what was typed."""
+
+    def to_python(self, value: Any) -> str:
+        return typed_text(super().to_python(value) or "")
+
+
 def text_field(label: str, help_text: str = "", *, example: str = "", **options: Any) -> forms.CharField:
     widget = forms.TextInput(VERBATIM | {"placeholder": example})
     return forms.CharField(label=label, help_text=help_text, widget=widget, **{"required": False, **options})
@@ -84,7 +91,7 @@ def code_field(
     label: str, help_text: str = "", *, rows: int = 3, example: str = "", **options: Any
 ) -> forms.CharField:
     widget = forms.Textarea(VERBATIM | {"rows": rows, "placeholder": example, "class": "mono"})
-    return forms.CharField(label=label, help_text=help_text, widget=widget, **{"required": False, **options})
+    return Lines(label=label, help_text=help_text, widget=widget, **{"required": False, **options})
 
 
 def secret_field(label: str, help_text: str = "", **options: Any) -> forms.CharField:

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
@@ -16,23 +15,26 @@ from autopilot.access.backend import JSON, Output, readiness_of
 from autopilot.access.contract import BINARY, TEXT, check_upload_size, output_from_file
 from autopilot.crypto import envelopes
 from autopilot.crypto.receipts import verify_receipt
+from autopilot.current import read_current, readers_of
 from autopilot.doors.console import payloads
-from autopilot.doors.console.forms import Cards, Form, code_field, file_field, typed_text
+from autopilot.doors.console.forms import Cards, Form, Lines, code_field, file_field
 from autopilot.doors.console.health import trouble_with
 from autopilot.doors.console.pages import download, flashing_errors, is_current, no_news, page, version_of
 from autopilot.doors.downloads import file_response
 from autopilot.errors import BadEvidence, BnwError, Conflict, Invalid, NotFound
 from autopilot.invocations import decisions
 from autopilot.invocations.files import described_file, has_file
-from autopilot.invocations.payloads import error_of, unseal_answer, unseal_input
+from autopilot.invocations.groups import groups
+from autopilot.invocations.outcomes import outcome_in_words
+from autopilot.invocations.payloads import error_of, input_of, unseal_answer, unseal_input
 from autopilot.invocations.presenting import advice_on
-from autopilot.invocations.reading import find_invocation, queue, with_repeats
+from autopilot.invocations.reading import find_invocation, repeated_by
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
-from autopilot.models import Invocation, State, WaitingFor
+from autopilot.models import AuditEntry, Invocation, State, WaitingFor
 from autopilot.people.actors import CONSOLE
 
-_DECISIONS = {"declined": "Declined", "cancelled": "Cancelled", "reported_failure": "Answered"}
+_DECISIONS = {"approve": "Approved", "decline": "Declined", "cancel": "Cancelled"}
 _SUFFIXES = {JSON: "json", TEXT: "txt"}
 
 
@@ -51,7 +53,7 @@ class AnswerForm(Form):
         choices=[("", "What its name says"), (JSON, "JSON"), (TEXT, "Text"), (BINARY, "A binary file")],
         required=False,
     )
-    reason = forms.CharField(
+    reason = Lines(
         help_text="The requester is told this.",
         widget=forms.Textarea({"rows": 3}),
         max_length=MAX_REASON_LENGTH,
@@ -63,7 +65,7 @@ class AnswerForm(Form):
         if given["answer"] == "typed":
             if not given["text"]:
                 raise Invalid("Type the output.")
-            return Output(typed_text(given["text"]).encode(), given["text_type"] or TEXT)
+            return Output(given["text"].encode(), given["text_type"] or TEXT)
         if given["file"] is None:
             raise Invalid("Choose a file.")
         check_upload_size(given["file"].size)
@@ -78,16 +80,14 @@ def invocation_page(request: HttpRequest, id: str) -> HttpResponse:
         return no_news()
     revision = invocation.revision
     shown_before = request.GET.get("revision")
-    context = _request_facts(invocation) | {
+    context = request_facts(invocation) | {
         "version": version,
         "was_revised": revision and shown_before and shown_before != str(revision.number),
         "timeline": _timeline(invocation),
-        "next": queue()
-        .filter(waiting_for=WaitingFor.PROVIDER)
-        .exclude(id=invocation.id)
-        .values("id")
-        .first(),
+        "next": _next_after(invocation),
     }
+    if invocation.capability and invocation.is_pending:
+        context["readers"] = readers_of([invocation.capability])
     if invocation.is_finished:
         context |= _outcome(invocation)
     elif invocation.state == State.WAITING and invocation.capability and revision:
@@ -111,9 +111,6 @@ def decline(request: HttpRequest, id: str) -> HttpResponse:
     invocation = find_invocation(id)
     with flashing_errors(request):
         decisions.decline(invocation, request.POST.get("reason", ""), by=CONSOLE)
-        if request.POST.get("from") == "queue":
-            messages.success(request, f"Declined {invocation.tool} for {invocation.requester}.")
-            return redirect("queue")
     return redirect("invocation", invocation.id)
 
 
@@ -125,6 +122,22 @@ def cancel(request: HttpRequest, id: str) -> HttpResponse:
     return redirect("invocation", invocation.id)
 
 
+@require_POST
+def show_current(request: HttpRequest, id: str) -> HttpResponse:
+    invocation = find_invocation(id)
+    context: dict[str, Any]
+    try:
+        current = read_current(invocation, by=CONSOLE)
+        context = {
+            "current": current,
+            "thing": payloads.json_excerpt(current.thing),
+            "error": error_of(current.read),
+        }
+    except Conflict as refusal:
+        context = {"refusal": refusal.message}
+    return page(request, "console/current.html", context | {"invocation": invocation})
+
+
 def respond(request: HttpRequest, id: str) -> HttpResponse:
     invocation, form = find_invocation(id), AnswerForm.of(request)
     if not form.is_bound and (invocation.provider_id or not invocation.is_pending):
@@ -132,11 +145,11 @@ def respond(request: HttpRequest, id: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_errors():
             if form.cleaned_data["answer"] == "failure":
-                decisions.report_failure(invocation, typed_text(form.cleaned_data["reason"]), by=CONSOLE)
+                decisions.report_failure(invocation, form.cleaned_data["reason"], by=CONSOLE)
             else:
                 decisions.respond(invocation, form.output(), by=CONSOLE)
             return redirect("invocation", invocation.id)
-    return page(request, "console/respond.html", _request_facts(invocation) | {"form": form})
+    return page(request, "console/respond.html", request_facts(invocation) | {"form": form})
 
 
 @require_safe
@@ -146,8 +159,10 @@ def part(request: HttpRequest, id: str, name: str) -> HttpResponseBase:
         return file_response(request, invocation, BINARY)
     stem = f"{name}-{invocation.id[:8]}"
     if name == "receipt":
-        receipt = receipt_of(invocation, with_payloads=request.GET.get("payloads") != "no")
-        return download(json.dumps(receipt, indent=2).encode(), f"{stem}.json")
+        with_payloads = request.GET.get("payloads") != "no" and not invocation.purged
+        receipt = receipt_of(invocation, with_payloads=with_payloads)
+        suffix = "" if with_payloads else "-without-contents"
+        return download(json.dumps(receipt, indent=2).encode(), f"{stem}{suffix}.json")
     if invocation.purged:
         raise Conflict("This call's input and output were purged.")
     if name == "input":
@@ -157,21 +172,29 @@ def part(request: HttpRequest, id: str, name: str) -> HttpResponseBase:
     return download(unseal_answer(invocation).data, f"{stem}.{_SUFFIXES.get(invocation.media_type, 'bin')}")
 
 
-def _request_facts(invocation: Invocation) -> dict[str, Any]:
-    texts = {"input": payloads.input_text(invocation), "sent": payloads.request_text(invocation)}
-    repeats = vars(with_repeats(Invocation.objects.only("id")).get(id=invocation.id))["repeats"]
+def request_facts(invocation: Invocation) -> dict[str, Any]:
+    sent = payloads.request_text(invocation)
     return {
         "invocation": invocation,
-        "repeats": repeats if invocation.is_pending else None,
-        **{name: text and payloads.excerpt(text) for name, text in texts.items()},
+        "repeats": repeated_by(invocation) if invocation.is_pending else None,
+        "input": None if invocation.purged else payloads.json_excerpt(input_of(invocation)),
+        "sent": sent and payloads.excerpt(sent),
     }
 
 
+def _next_after(invocation: Invocation) -> str | None:
+    """In the queue's order, and round again from its start."""
+    places = [each for group in groups(kept=[invocation.id]) for each in group.places]
+    here = next((index for index, each in enumerate(places) if each.id == invocation.id), -1)
+    ahead = places[here + 1 :] + places[: max(here, 0)]
+    return next((each.id for each in ahead if each.waiting_for == WaitingFor.PROVIDER), None)
+
+
 def _outcome(invocation: Invocation) -> dict[str, Any]:
-    text = payloads.output_text(invocation)
     outcome: dict[str, Any] = {
-        "output": None if text is None else payloads.excerpt(text),
+        "output": payloads.output_excerpt(invocation),
         "error": error_of(invocation),
+        "no_reason": decisions.NO_REASON,
         "advice": advice_on(invocation),
         "by_hand": envelopes.peek(invocation.result, "result").get("by_hand"),
     }
@@ -185,13 +208,17 @@ def _outcome(invocation: Invocation) -> dict[str, Any]:
 
 
 def _timeline(invocation: Invocation) -> list[tuple[datetime, str]]:
-    decision = _DECISIONS.get(invocation.error_code, "Approved")
-    if invocation.state == State.COMPLETED and not invocation.started_at:
-        decision = "Answered"
+    # The invocation keeps only its last decision. The audit trail has them all.
+    decided = AuditEntry.objects.filter(subject=invocation.id, action__startswith="invocation.").order_by(
+        "id"
+    )
     events = [
         (invocation.created_at, f"Asked by {invocation.requester}"),
-        (invocation.decided_at, f"{decision} by {invocation.decided_by}"),
+        *(
+            (each.at, f"{_DECISIONS.get(each.action.partition('.')[2], 'Answered')} by {each.actor}")
+            for each in (decided if invocation.decided_at else ())
+        ),
         (invocation.started_at, "Started" if invocation.approved_revision else "Started by the autopilot"),
-        (invocation.finished_at, f"{invocation.get_state_display()}, and signed"),
+        (invocation.finished_at, f"{outcome_in_words(invocation)}, and signed"),
     ]
     return [(moment, words) for moment, words in events if moment]

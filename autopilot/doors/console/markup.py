@@ -74,6 +74,10 @@ def prose(message: str) -> SafeString:
     )
 
 
+def marked(text: str) -> SafeString:
+    return SafeString(_marked(text.replace("\r\n", "\n")))
+
+
 def _marked(text: str) -> str:
     return re.sub(_UNUSUAL, _mark_hidden, escape(text))
 

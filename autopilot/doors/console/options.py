@@ -5,17 +5,12 @@ from typing import Any
 
 from django import forms
 
-from autopilot.doors.console.forms import VERBATIM, typed_text
+from autopilot.doors.console.forms import VERBATIM, Lines, typed_text
 from autopilot.net.addresses import MAX_CA_BYTES
 from autopilot.options import Option, Settings, only
 
 
-class _Lines(forms.CharField):
-    def to_python(self, value: Any) -> str:
-        return typed_text(super().to_python(value) or "")
-
-
-class _Pairs(_Lines):
+class _Pairs(Lines):
     def clean(self, value: Any) -> dict[str, str]:
         pairs: dict[str, str] = {}
         for number, line in enumerate(super().clean(value).splitlines(), 1):
@@ -47,7 +42,7 @@ def field_for(option: Option) -> Any:
             common["help_text"] = f"{option.metavar or 'NAME=VALUE'}, one a line. {option.help}"
             return _Pairs(widget=area, **common)
         case "pem":
-            return _Lines(widget=area, max_length=MAX_CA_BYTES, **common)
+            return Lines(widget=area, max_length=MAX_CA_BYTES, **common)
     if option.choices:
         return forms.ChoiceField(
             choices=[("", "Default"), *((each, each) for each in option.choices)], **common

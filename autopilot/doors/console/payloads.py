@@ -1,12 +1,14 @@
 """An invocation's input, request and output, as text for a page."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from autopilot.access.backend import JSON
 from autopilot.access.contract import TEXT
 from autopilot.doors.console.markup import has_hidden
-from autopilot.invocations.payloads import input_of, output_of
+from autopilot.invocations.fields import fields_of
+from autopilot.invocations.payloads import output_of
 from autopilot.invocations.presenting import request_preview
 from autopilot.models import Invocation, State
 from autopilot.schemas.decimals import json_pieces
@@ -21,6 +23,7 @@ class Excerpt:
     text: str
     is_cut: bool
     has_hidden: bool
+    decoded: tuple[tuple[str, "Excerpt"], ...] = ()  # Fields that are base64 of text, each with that text.
 
 
 def excerpt(text: str, length: int = MOST_SHOWN) -> Excerpt:
@@ -37,8 +40,13 @@ def indented(value: object) -> str:
     return text.getvalue()
 
 
-def input_text(invocation: Invocation) -> str | None:
-    return None if invocation.purged else indented(input_of(invocation))
+def json_excerpt(value: object) -> Excerpt:
+    decoded, room = [], MOST_SHOWN
+    for each in islice(fields_of(value), MOST_SHOWN // 4):  # No more can be in what is shown.
+        if each.text is not None and room > 0:
+            decoded.append((each.name, excerpt(each.text, room)))
+            room -= len(each.text) + len(each.name)
+    return replace(excerpt(indented(value)), decoded=tuple(decoded))
 
 
 def request_text(invocation: Invocation) -> str | None:
@@ -52,9 +60,9 @@ def request_text(invocation: Invocation) -> str | None:
     return "\n".join([*lines, "", preview.body] if preview.body else lines)
 
 
-def output_text(invocation: Invocation) -> str | None:
+def output_excerpt(invocation: Invocation) -> Excerpt | None:
     """None for a file."""
     if invocation.state != State.COMPLETED or invocation.purged or invocation.media_type not in (JSON, TEXT):
         return None
     output = output_of(invocation)
-    return indented(output) if invocation.media_type == JSON else str(output)
+    return json_excerpt(output) if invocation.media_type == JSON else excerpt(str(output))

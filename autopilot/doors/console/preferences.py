@@ -11,7 +11,7 @@ from autopilot.doors.console.forms import Form, secret_field, text_field
 from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
 from autopilot.errors import Conflict
-from autopilot.invocations import notifications, retention
+from autopilot.invocations import links, notifications, retention
 from autopilot.people.actors import CONSOLE
 from autopilot.people.node import node_card, rename_node
 from autopilot.services.connection import NETWORK_OPTIONS
@@ -21,14 +21,33 @@ from autopilot.text import plural
 class WebhookForm(Form):
     url = secret_field(
         "Webhook address",
-        "A Slack-style webhook or an ntfy topic. Only its host is shown again.",
+        "A Slack-style or Discord webhook, or an ntfy topic. Only its host is shown again.",
         required=True,
     )
     format = forms.ChoiceField(
-        choices=[("", "By the host's name"), ("json", "JSON, as Slack takes it"), ("ntfy", "ntfy")],
+        choices=[
+            ("", "By the host's name"),
+            ("json", "JSON, as Slack takes it"),
+            ("ntfy", "ntfy"),
+            ("discord", "Discord"),
+        ],
         required=False,
     )
     allow_private_network = field_for(NETWORK_OPTIONS[0])
+
+
+class LinksForm(Form):
+    up_to = forms.ChoiceField(
+        label="Decision links",
+        help_text=f"Each decides one request, within {links.LINK_MINUTES} minutes. {links.WARNING}",
+        choices=[
+            ("", "Off"),
+            ("r", "For reads (r)"),
+            ("w", "For reads and writes (r, w)"),
+            ("x", "For all calls (r, w, x)"),
+        ],
+        required=False,
+    )
 
 
 class NameForm(Form):
@@ -80,6 +99,25 @@ def remove_webhook(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+def set_decision_links(request: HttpRequest) -> HttpResponse:
+    form = LinksForm.of(request)
+    if form.is_valid():
+        up_to = form.cleaned_data["up_to"] or None
+        if (up_to or "") > (links.links_up_to() or "") and not is_confirmed(request):
+            question = f"Send decision links for calls up to {up_to}?"
+            return ask_to_confirm(
+                request, question, [links.WARNING], button="Send them", back=reverse("settings")
+            )
+        with form.showing_errors("up_to"):
+            notifications.set_decision_links(up_to, by=CONSOLE)
+            messages.success(
+                request, f"Calls up to {up_to} get a decision link." if up_to else "Decision links are off."
+            )
+            return redirect("settings")
+    return _page(request, links_form=form)
+
+
+@require_POST
 def rename(request: HttpRequest) -> HttpResponse:
     form = NameForm.of(request)
     if form.is_valid():
@@ -112,6 +150,8 @@ def _page(request: HttpRequest, **mistaken: Form) -> HttpResponse:
     context = {
         "card": card,
         "webhook": notifications.webhook(),
+        "failure": notifications.last_failure(),
+        "links_form": LinksForm(initial={"up_to": links.links_up_to()}),
         "webhook_form": WebhookForm(),
         "name_form": NameForm(initial={"name": card.name}),
         "retention_form": RetentionForm(initial={"days": retention.retention_days()}),

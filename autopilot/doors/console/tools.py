@@ -19,6 +19,7 @@ from autopilot.doors.console.payloads import indented
 from autopilot.doors.console.secrets import is_set
 from autopilot.doors.console.terms import TermsForm
 from autopilot.errors import InputRefused, NotReady
+from autopilot.invocations.fields import with_small_inputs
 from autopilot.invocations.payloads import error_of
 from autopilot.invocations.presenting import advice_on
 from autopilot.invocations.requests import CallOptions
@@ -61,7 +62,7 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
         "terms": TermsForm(tools=[capability]),
         "grant": GrantForm(),
         "grant_rows": grant_rows([capability]),
-        "recent": started.for_listing().order_by("-started_at")[:5],
+        "recent": with_small_inputs(started.for_listing()).order_by("-started_at")[:5],
     }
     return page(request, "console/tool.html", context)
 

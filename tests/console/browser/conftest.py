@@ -26,8 +26,8 @@ def proxied(new_factory, tmp_path_factory):
 @pytest.fixture
 def node(proxied):
     """With an empty queue."""
-    for left in proxied.bnw("provider", "queue")["invocations"]:
-        proxied.bnw("provider", "decline", left["id"])
+    if left := proxied.bnw("provider", "queue")["invocations"]:
+        proxied.bnw("provider", "decline", *(each["id"] for each in left))
     return proxied
 
 

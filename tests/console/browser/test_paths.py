@@ -60,6 +60,7 @@ def test_from_a_pasted_document_to_a_result(node, tab, upstream):
     tab.get_by_role("link", name="Open the queue").click()
     check_accessibility(tab)
     tab.get_by_role("button", name="Run").dblclick()
+    tab.get_by_role("link", name="Completed").click()
     expect(tab.locator("#output")).to_contain_text('"path": "/payments"')
     check_accessibility(tab)
     assert [seen.headers["authorization"] for seen in upstream.seen] == [f"Bearer {KEY}"]
