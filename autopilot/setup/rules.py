@@ -17,7 +17,7 @@ from autopilot.errors import Invalid, NotFound, TooMany, within
 from autopilot.lookup import check_name, is_name
 from autopilot.models import Capability, Mode
 from autopilot.models.rules import Rule, Then
-from autopilot.options import Option, Settings, merged
+from autopilot.options import Option, Settings, merged, only
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.identities import find_identity
@@ -27,6 +27,12 @@ from autopilot.text import shorten, suggestion
 MAX_RULES = 1000
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
+BUDGET_OPTIONS = (
+    Option("sum", "text", "Amount", "What a call counts in a budget: input.body.amount, or 1.", "CEL"),
+    Option("limit", "number", "Limit", "A call that would pass it asks.", "N", range=(0, MAX_AMOUNT - 1)),
+    Option("per", "text", "Per", "The last hour, 24 hours or 30 days.", choices=list(PERIODS)),
+    Option("each", "flag", "For each requester", "And not for all together."),
+)
 RULE_OPTIONS = (
     Option(
         "on", "text", "Tool or service", "A service's name covers its later tools too.", "TOOL_OR_SERVICE"
@@ -38,12 +44,7 @@ RULE_OPTIONS = (
     Option("for", "text", "Only for", "An agent, contact or device. By default, everyone.", "WHO"),
     Option("expires", "text", "Expires after", "Such as 30m, 1h or 7d. By default, never.", "1h"),
     Option("reason", "text", "Reason", "A requester that is denied is told this.", "TEXT"),
-    Option(
-        "sum", "text", "Amount", "For a budget: what a call counts, in CEL, such as input.body.amount.", "CEL"
-    ),
-    Option("limit", "number", "Limit", "A call that would pass it asks.", "N", range=(0, MAX_AMOUNT - 1)),
-    Option("per", "text", "Per", "The last hour, 24 hours or 30 days.", choices=list(PERIODS)),
-    Option("each", "flag", "For each requester", "And not for all together."),
+    *BUDGET_OPTIONS,
 )
 
 
@@ -85,14 +86,14 @@ def wanted_rule(name: str, given: Settings) -> Rule:
     """Not yet stored."""
     check_name(name)
     asked = merged({}, given, RULE_OPTIONS)
-    is_budget = bool(asked.keys() & {"sum", "limit", "per", "each"})
+    is_budget = bool(only(asked, BUDGET_OPTIONS))
     if (
         "on" not in asked
         or ("then" in asked) == is_budget
         or (is_budget and not asked.keys() >= {"sum", "limit", "per"})
     ):
         raise Invalid(
-            "A rule needs --on and --then. A budget needs --on, --sum, --limit and --per.", code="bad_rule"
+            "A rule needs `on` and `then`. A budget needs `on`, `sum`, `limit` and `per`.", code="bad_rule"
         )
     if len(reason := asked.get("reason", "")) > 500 or "\0" in reason:
         raise Invalid("A reason has up to 500 characters.", code="bad_rule")

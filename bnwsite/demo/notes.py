@@ -1,4 +1,4 @@
-"""The demo API: a notebook on loopback, behind an API key."""
+"""The demo API: a notebook, refunds and pushes on loopback, behind an API key."""
 
 import hmac
 import itertools
@@ -26,7 +26,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: NotesServer
 
     def serve(self) -> None:
-        status, value = self._answer()
+        status, value = self._answer(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         body = json.dumps(value).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -36,7 +36,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST = do_PUT = do_DELETE = serve
 
-    def _answer(self) -> tuple[int, Any]:
+    def _answer(self, body: bytes) -> tuple[int, Any]:
         url, notes = urlsplit(self.path), self.server.notes
         if url.path == "/openapi.json":
             return 200, json.loads(DOCUMENT)
@@ -48,17 +48,19 @@ class _Handler(BaseHTTPRequestHandler):
                 {"id": id, "text": text} for id, text in list(notes.items()) if wanted in text.lower()
             ]
         if (self.command, url.path) == ("POST", "/notes"):
-            return self._store(201, next(self.server.ids))
+            return self._store(201, next(self.server.ids), body)
+        if self.command == "POST" and re.fullmatch(r"/refunds|/repos/[^/]+/[^/]+/pushes", url.path):
+            return 201, {"id": next(self.server.ids), "note": "This is a demo, so nothing really happened."}
         numbered = re.fullmatch(r"/notes/(\d{1,9})", url.path)
         if not numbered or (id := int(numbered[1])) not in notes:
             return 404, {"error": "There is no such note."}
         if self.command == "PUT":
-            return self._store(200, id)
+            return self._store(200, id, body)
         return 200, {"id": id, "text": notes.pop(id) if self.command == "DELETE" else notes[id]}
 
-    def _store(self, status: int, id: int) -> tuple[int, Any]:
+    def _store(self, status: int, id: int, body: bytes) -> tuple[int, Any]:
         try:
-            text = str(json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))["text"])
+            text = str(json.loads(body)["text"])
         except (ValueError, KeyError, TypeError):
             return 400, {"error": 'Send {"text": "..."}.'}
         self.server.notes[id] = text

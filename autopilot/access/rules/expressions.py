@@ -128,6 +128,15 @@ def path_in_cel(path: "Path") -> str:
     return "input" + "".join(steps)
 
 
+def has_in_cel(path: "Path") -> str:
+    name = str(path[-1])
+    return (
+        f"has({path_in_cel(path)})"
+        if _is_identifier(name)
+        else f"{literal(name)} in {path_in_cel(path[:-1])}"
+    )
+
+
 def literal(value: object) -> str:
     """JSON is also CEL."""
     return json.dumps(value, ensure_ascii=False)
