@@ -28,6 +28,17 @@ def test_no_fault_loses_or_repeats_a_call(make_node, upstream, way, request):
     assert endings["effects_unknown"]
 
 
+def test_sixteen_callers_on_four_workers_that_are_killed_never_overspend(make_node, upstream):
+    chaos = Chaos(make_node("postgres"), upstream, seed=5, callers=16, workers=4)
+    chaos.raise_budget(0.5)
+
+    with chaos:
+        for _ in range(2):
+            chaos.budget_round(chaos.kill_worker)
+
+    assert chaos.verdict()["completed"]
+
+
 def test_a_crash_ends_the_running_call_and_keeps_the_queue_and_the_approvals(make_node, upstream):
     node = make_node().start()
     shop = share_shop(node, upstream, *ASK, "--max-concurrent", "1")

@@ -18,13 +18,14 @@ from tests.support.shop import AUTO, Agent, payment, share_shop
 class Chaos:
     """Each call carries a number of its own, by which the upstream counts it."""
 
-    def __init__(self, node, upstream, *, seed, postgres=None, callers=4):
+    def __init__(self, node, upstream, *, seed, postgres=None, callers=4, workers=1):
         self.node, self.upstream, self.postgres = node, upstream, postgres
         self.random = random.Random(seed)
         self.shop = share_shop(node, upstream, *AUTO, "--max-per-hour", "0")
         self.agent = Agent(node)
         self.accepted = {}  # For each number, what its caller was told.
         self.surprises = []
+        self.workers, self.limit = [None] * workers if node.redis else [], 0
         upstream.answer = self._answer_slowly
         self._numbers = itertools.count(1)
         self._stopping = threading.Event()
@@ -37,7 +38,7 @@ class Chaos:
 
     def __enter__(self):
         self.node.start("--no-worker")
-        self.worker = self.node.spawn("worker") if self.node.redis else None
+        self.workers = [self.node.spawn("worker") for _ in self.workers]
         for caller in self._callers:
             caller.start()
         return self
@@ -56,13 +57,31 @@ class Chaos:
         fault()
         return fault.__name__
 
+    def raise_budget(self, by):
+        self.limit += by
+        budget = ["--sum", "input.body.amount % 7 + 1", "--limit", str(self.limit), "--per", "day"]
+        self.node.bnw("rule", "add", "budget", "--on", self.shop.pay, *budget)
+
+    def budget_round(self, fault=None):
+        """Strikes while a further sum is being spent, and then checks that it was spent exactly."""
+        self.raise_budget(150)
+        name = self.round(fault)
+        held = Invocation.objects.filter(waiting_for="provider")
+        eventually(lambda: held.count() == len(self._callers), 90, 0.2)
+        [rule] = self.node.bnw("rule", "list")["rules"]
+        claimed = Invocation.objects.exclude(started_at=None).values_list("idempotency_key", flat=True)
+        sent = sum(seen.json["amount"] % 7 + 1 for seen in self.upstream.seen)
+        assert sent <= rule["spent"] == sum(int(number) % 7 + 1 for number in claimed)
+        assert self.limit - 7 < rule["spent"] <= self.limit
+        return name
+
     def kill_node(self):
         self.node.kill()
         self.node.start("--no-worker")
 
     def kill_worker(self):
-        self.node.kill(self.worker)
-        self.worker = self.node.spawn("worker")
+        self.node.kill(self.workers.pop(self.random.randrange(len(self.workers))))
+        self.workers.append(self.node.spawn("worker"))
 
     def restart_redis(self):
         self.node.redis.restart()
@@ -81,6 +100,8 @@ class Chaos:
 
     def verdict(self):
         """After the callers have stopped. Returns how many invocations ended in each way."""
+        if self.limit:
+            self.node.bnw("rule", "remove", "budget")
         eventually(lambda: not Invocation.objects.filter(state__in=UNFINISHED).exists(), 90, 0.2)
         assert not self.surprises, self.surprises[:3]
         sent = Counter(seen.json["amount"] for seen in self.upstream.seen)
@@ -101,6 +122,10 @@ class Chaos:
         time.sleep(seen.json["amount"] % 5 * 0.06)
         return 200, {}
 
+    def _is_held(self, answer):
+        """With a budget, a caller waits for each call to begin."""
+        return self.limit and answer.json().get("state") == "queued"
+
     def _call(self):
         number = next(self._numbers)
         while not self._stopping.is_set():
@@ -108,7 +133,7 @@ class Chaos:
                 answer = self.agent.post(self.shop.pay, payment(number), key=str(number), wait=1)
             except httpx.TransportError:
                 answer = None
-            if answer is None or answer.status_code == 503:
+            if answer is None or answer.status_code == 503 or self._is_held(answer):
                 time.sleep(0.1)  # And then the same key again, as a careful caller would.
             elif answer.status_code == 200:
                 self.accepted[number] = answer.json()

@@ -14,6 +14,28 @@ class Tool:
     audience: str = "grants"
 
 
+@dataclass(frozen=True)
+class Rule:
+    service: str
+    operation: str | None
+    agent: str | None
+    below: int | None  # Its condition: that the amount is less than this.
+    then: str | int  # Or a budget's limit.
+    each: bool
+
+    def matches(self, agent, service, operation, amount):
+        """None if it cannot be told."""
+        if (
+            self.service != service
+            or self.operation not in (None, operation)
+            or self.agent not in (None, agent)
+        ):
+            return False
+        if amount is None and (self.below or isinstance(self.then, int)):
+            return None
+        return not self.below or amount < self.below
+
+
 @dataclass
 class Model:
     tools: dict = field(default_factory=dict)  # By (service, operation).
@@ -23,8 +45,51 @@ class Model:
     held: set = field(default_factory=set)  # Those that always ask, which outlasts the grant.
     bars: set = field(default_factory=set)  # (agent, service, operation or None)
 
-    def fate(self, agent, service, operation):
+    rules: dict = field(default_factory=dict)  # By name.
+    spent: list = field(default_factory=list)  # (budget's name, agent, amount)
+
+    def fate(self, agent, service, operation, amount):
         """Of a call made now: ends, waits (for a grant), asks or runs."""
+        fate = self.fate_without_rules(agent, service, operation)
+        matches = [
+            (each.then, each.matches(agent, service, operation, amount)) for each in self.rules.values()
+        ]
+        if fate in ("ends", "waits") or ("deny", True) in matches:
+            return "waits" if fate == "waits" else "ends"
+        if ("ask", True) in matches or any(then != "run" and match is None for then, match in matches):
+            return "asks"
+        may_stand_in = (
+            self.tools[service, operation].mode != "manual" and (agent, service, operation) not in self.held
+        )
+        if fate == "asks" and not (("run", True) in matches and may_stand_in):
+            return "asks"
+        for name, budget in self._budgets(agent, service, operation, amount):
+            counted = [
+                each[2] for each in self.spent if each[0] == name and (each[1] == agent or not budget.each)
+            ]
+            if sum(counted) + amount > budget.then:
+                return "asks"
+        return "runs"
+
+    def spend(self, *call):
+        self.spent += [(name, call[0], call[3]) for name, _ in self._budgets(*call)]
+
+    def set_rules(self, rules):
+        def stays(rule):
+            is_shared = (rule.service, rule.operation) in self.tools or (
+                not rule.operation and self.of(rule.service)
+            )
+            return is_shared or rule.then != "run"
+
+        self.rules = {name: rule for name, rule in rules.items() if stays(rule)}
+        self.spent = [each for each in self.spent if each[0] in self.rules]
+
+    def _budgets(self, *call):
+        return [
+            each for each in self.rules.items() if isinstance(each[1].then, int) and each[1].matches(*call)
+        ]
+
+    def fate_without_rules(self, agent, service, operation):
         tool, key = self.tools.get((service, operation)), (agent, service, operation)
         if tool is None or (key not in self.grants and self.bars & {key, (agent, service, None)}):
             return "ends"
@@ -71,6 +136,7 @@ class Model:
         self.grants = {key: ask for key, ask in self.grants.items() if key[1:] in self.tools}
         self.held = {key for key in self.held if key[1:] in self.tools}
         self.said = {key: word for key, word in self.said.items() if self.of(key[0])}
+        self.set_rules(self.rules)
 
     def restore(self, saved):
         """As `apply --prune` of what was exported then."""
@@ -79,6 +145,18 @@ class Model:
         self.said = {key: (tool.letter, tool.version) for key, tool in self.tools.items() if tool.said}
         self.bars = {bar for bar in self.bars if not self._in_a_file(bar)} | set(
             filter(saved._in_a_file, saved.bars)
+        )
+        self.set_rules(
+            {
+                name: rule
+                for name, rule in self.rules.items()
+                if not self._in_a_file((name, rule.service, rule.operation))
+            }
+            | {
+                name: rule
+                for name, rule in saved.rules.items()
+                if saved._in_a_file((name, rule.service, rule.operation))
+            }
         )
         self.grants = {}
         for (agent, *key), ask in saved.grants.items():

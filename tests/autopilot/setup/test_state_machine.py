@@ -15,6 +15,7 @@ from hypothesis.stateful import (
 )
 
 from autopilot import calls
+from autopilot.access.rules.presenting import rules_as_json
 from autopilot.access.selection import choose_tools
 from autopilot.access.terms import Terms
 from autopilot.invocations.decisions import approve
@@ -26,17 +27,19 @@ from autopilot.setup.agents import add_agent
 from autopilot.setup.applying import apply_setup
 from autopilot.setup.exporting import SETUP_FILE, export_setup
 from autopilot.setup.grants import give_grants, revoke_grants
+from autopilot.setup.rules import add_rule, remove_rule
 from autopilot.setup.services import remove_tools, shared_under
 from autopilot.setup.terms import set_terms
 from rest_tools.documents.importing import import_document
 from rest_tools.labels import set_letters
 from rest_tools.sharing import Selection, share
-from tests.autopilot.setup.model import LISTED, Model
+from tests.autopilot.setup.model import LISTED, Model, Rule
 
 AGENTS, SERVICES = ("ada", "bob"), ("books", "staging")
 agents, services, versions = st.sampled_from(AGENTS), st.sampled_from(SERVICES), st.integers(0, 1)
 modes, audiences = st.sampled_from(["auto", "r", "w", "manual"]), st.sampled_from(["account", "grants"])
 picks = st.integers(0, 59)
+amounts, effects = st.sampled_from([1, 2, 4, None]), st.sampled_from(["run", 3, "ask", "deny", 6])
 has_tools = precondition(lambda machine: machine.model.tools)
 
 
@@ -44,9 +47,9 @@ def document(version):
     paths = {}
     for key in LISTED:
         method, path = key.lower().split()
-        number = {"name": "n", "in": "query", "schema": {"type": "integer"}}
+        numbers = [{"name": name, "in": "query", "schema": {"type": "integer"}} for name in ("n", "amount")]
         summary = f"{method.capitalize()} a book{'.' * version}"
-        paths.setdefault(path, {})[method] = {"summary": summary, "parameters": [number]}
+        paths.setdefault(path, {})[method] = {"summary": summary, "parameters": numbers}
     return json.dumps({"openapi": "3.1.0", "info": {"title": "Books"}, "paths": paths}).encode()
 
 
@@ -73,7 +76,9 @@ class Machine(RuleBasedStateMachine):
 
     def change(self, action):
         """The model has been changed already."""
-        fates = {number: self.model.fate(*call) for number, call in self.pending.items()}
+        fates = {
+            number: self.settle(number, self.model.fate(*call)) for number, call in [*self.pending.items()]
+        }
         planned = action.plan()
         assert not in_line().exists()
         action.apply(planned.id)
@@ -81,22 +86,28 @@ class Machine(RuleBasedStateMachine):
             assert {each.id for each in named} == {
                 self.calls[each].id for each in fates if fates[each] == fate
             }
-        for number, fate in fates.items():
-            self.settle(number, fate)
+        self.send()
 
     def settle(self, number, fate):
-        if fate in ("runs", "ends"):
-            del self.pending[number]
         if fate == "runs":
             self.allowed.append(number)
+            self.model.spend(*self.pending[number])
+        if fate in ("runs", "ends"):
+            del self.pending[number]
+        return fate
 
-    @initialize(mode=modes, barred=picks)
-    def start(self, mode, barred):
-        """With a bar, and with calls that wait for each reason."""
+    def send(self):
+        for each in in_line():
+            run(each.id)
+
+    @initialize(mode=modes, barred=picks, limit=st.sampled_from([3, 6]))
+    def start(self, mode, barred, limit):
+        """With a bar and a budget, and with calls that wait for each reason."""
         for service, audience in zip(SERVICES, ("account", "grants"), strict=True):
             self.share(service, ["GET /a", "DELETE /a"], 0, (mode, audience))
         self.revoke("bob", barred, whole=False)
-        self.call([("ada", pick) for pick in range(4)])
+        self.add_rule("0", 0, True, None, None, limit, each=False)
+        self.call([("ada", pick, 2) for pick in (0, 0, 1, 1, 2, 3)])
 
     @rule(
         service=services,
@@ -170,6 +181,35 @@ class Machine(RuleBasedStateMachine):
         self.remove(pick, whole=False)
         self.share(service, [operation], version, terms)
 
+    @has_tools
+    @rule(
+        name=st.sampled_from("012"),
+        pick=picks,
+        whole=st.booleans(),
+        agent=st.none() | agents,
+        below=st.sampled_from([None, 3]),
+        then=effects,
+        each=st.booleans(),
+    )
+    def add_rule(self, name, pick, whole, agent, below, then, each):
+        keys, chosen = self.chosen(pick, whole)
+        wanted = Rule(keys[0][0], None if whole else keys[0][1], agent, below, then, each)
+        self.model.set_rules(self.model.rules | {name: wanted})
+        given = {
+            "on": wanted.service if whole else chosen.tools[0].tool,
+            "for": agent,
+            "when": below and f"input.amount < {below}",
+        }
+        budget = {"sum": "input.amount", "limit": then, "per": "day", "each": each}
+        self.change(add_rule(name, given | (budget if isinstance(then, int) else {"then": then}), by=OWNER))
+
+    @precondition(lambda machine: machine.model.rules)
+    @rule(pick=picks)
+    def remove_rule(self, pick):
+        name = sorted(self.model.rules)[pick % len(self.model.rules)]
+        self.model.set_rules({key: each for key, each in self.model.rules.items() if key != name})
+        self.change(remove_rule(name, by=OWNER))
+
     @rule()
     def export_or_apply(self):
         if self.saved is None:
@@ -181,18 +221,18 @@ class Machine(RuleBasedStateMachine):
         assert export_setup(by=OWNER).files == files
 
     @has_tools
-    @rule(asked=st.lists(st.tuples(agents, picks), min_size=1, max_size=4))
+    @rule(asked=st.lists(st.tuples(agents, picks, amounts), min_size=1, max_size=4))
     def call(self, asked):
-        for agent, pick in asked:
+        for agent, pick, amount in asked:
             [key], chosen = self.chosen(pick)
-            number, fate = len(self.calls), self.model.fate(agent, *key)
-            self.calls.append(
-                calls.call(self.agents[agent], chosen.tools[0].tool, {"n": number}, CallOptions())
-            )
+            number, fate = len(self.calls), self.model.fate(agent, *key, amount)
+            given = {"n": number} | ({"amount": amount} if amount else {})
+            self.calls.append(calls.call(self.agents[agent], chosen.tools[0].tool, given, CallOptions()))
             expected = {"runs": "slot", "asks": "provider", "waits": "authorization", "ends": ""}[fate]
             assert self.calls[number].waiting_for == expected
-            self.pending[number] = (agent, *key)
+            self.pending[number] = (agent, *key, amount)
             self.settle(number, fate)
+            self.send()
 
     @rule(pick=picks)
     def approve(self, pick):
@@ -200,12 +240,21 @@ class Machine(RuleBasedStateMachine):
             number = asking[pick % len(asking)]
             approve(self.calls[number], by=OWNER)
             self.settle(number, "runs")
+            self.send()
 
     @invariant()
     def only_what_the_model_allows_is_sent(self):
-        for each in in_line():
-            run(each.id)
-        assert sorted(int(seen.query[0][1]) for seen in self.upstream.seen) == sorted(self.allowed)
+        assert sorted(int(dict(seen.query)["n"]) for seen in self.upstream.seen) == sorted(self.allowed)
+
+    @invariant()
+    def each_budget_has_counted_what_was_sent(self):
+        spent = {
+            name: sum(each[2] for each in self.model.spent if each[0] == name) for name in self.model.rules
+        }
+        budgets = {name for name, each in self.model.rules.items() if isinstance(each.then, int)}
+        assert {each["name"]: each["spent"] for each in rules_as_json()} == {
+            name: total if name in budgets else None for name, total in spent.items()
+        }
 
     @invariant()
     def the_owner_is_shown_the_same_terms(self):
@@ -216,7 +265,7 @@ class Machine(RuleBasedStateMachine):
             for name, agent in self.agents.items():
                 access = terms.access(agent, tool)
                 shown = {"barred": "ends", "": "waits"}.get(access.reason, "runs" if access.runs else "asks")
-                assert shown == self.model.fate(name, *key)
+                assert shown == self.model.fate_without_rules(name, *key)
 
 
 def test_no_call_runs_unless_the_terms_allow_it(make_node, upstream):
