@@ -104,7 +104,7 @@ def _explained(error: ValidationError) -> tuple[list[str | int], str]:
         case "minimum" | "maximum", _:
             return path, f"{subject} must be between {schema['minimum']:,} and {schema['maximum']:,}."
         case "const", _:
-            return path, f"This BNW reads version {rule} of the file."
+            return path, f"This BNW reads version {rule} of the file, written as a plain number."
         case "minProperties" | "minItems", _:
             return path, f"{subject} needs at least one entry."
     return path, f"{subject} must be {schema.get('title', 'something else')}."

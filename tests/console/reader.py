@@ -32,10 +32,13 @@ class _Forms(HTMLParser):
                 self._fields.setdefault(name, []).append(
                     value or ("on" if given["type"] == "checkbox" else "")
                 )
-        elif tag in ("select", "textarea") and name:
+        elif tag == "textarea" and name:
             self._open = self._fields[name] = []
-        elif tag == "option" and self._open is not None and ("selected" in given or not self._open):
-            self._open[:] = [value]
+        elif tag == "select" and name:
+            self._open = self._fields.setdefault(name, [])
+            self._open.append(None)
+        elif tag == "option" and self._open is not None and ("selected" in given or self._open[-1] is None):
+            self._open[-1] = value
         elif tag == "button":
             self._open = []
             self.buttons.append(

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from autopilot.access.rules.expressions import has_in_cel, literal, path_in_cel
-from autopilot.access.rules.fields import Fields
+from autopilot.access.rules.fields import Fields, Found
 from autopilot.errors import Invalid, NotFound
 
 Steps = tuple[str, ...]
@@ -26,7 +26,7 @@ TESTS = {
     "starts with": "{}.startsWith({})",
     "ends with": "{}.endsWith({})",
 }
-# A field that is left out surely fails these. For the others that is unknown, and a call asks.
+# An optional field that is left out surely fails these. For the others that is unknown, and a call asks.
 _FAILED_BY_ABSENCE = ("equals", "one of", "starts with", "ends with")
 _OF_NUMBERS = ("less than", "at most", "more than")
 
@@ -86,27 +86,29 @@ class Builder:
             value = [self._read(path, each.strip()) for each in items]
         elif clause.test.endswith("with") and not isinstance(value, str):
             value = clause.value
-        if clause.test in _FAILED_BY_ABSENCE:
-            yield from (has_in_cel(path[:n]) for n in range(1, len(path) + 1) if self._may_lack(path[:n]))
+        for above in (path[: depth + 1] for depth in range(len(path))):
+            found = self._found(above)
+            is_optional = any(each.optional for each in found)
+            if clause.test in _FAILED_BY_ABSENCE if is_optional else len(found) < len(self._tools):
+                yield has_in_cel(above)
         yield TESTS[clause.test].format(path_in_cel(path), literal(value))
 
     def _read(self, path: Steps, typed: str) -> object:
         """As JSON, unless that is not what the field holds. Quotes make anything text."""
-        types: set[str] = set()
-        for tool in self._tools:
-            with suppress(NotFound):
-                types |= tool.at(path).types
+        types = {name for each in self._found(path) for name in each.types}
         with suppress(ValueError, RecursionError):
             value = json.loads(typed, parse_constant=int)  # Which refuses NaN and Infinity.
             if isinstance(value, str) or types - {"null"} != {"string"}:
                 return value
         return typed
 
-    def _may_lack(self, path: Steps) -> bool:
-        try:
-            return any(tool.at(path).optional for tool in self._tools)
-        except NotFound:
-            return True
+    def _found(self, path: Steps) -> list[Found]:
+        """In each of the tools that have it."""
+        found = []
+        for tool in self._tools:
+            with suppress(NotFound):
+                found.append(tool.at(path))
+        return found
 
 
 def _leaves(value: object, path: Steps) -> Iterator[tuple[Steps, object]]:

@@ -65,7 +65,7 @@ def _form_page(
     try:
         context["condition"] = form.condition()
     except BnwError as error:
-        context["problem"] = error.message
+        context["condition"] = error.message
     return page(request, "console/rule.html", context)
 
 

@@ -50,3 +50,9 @@ def test_a_condition_made_from_a_call_is_met_by_it_and_by_no_other(tool_input, n
 )
 def test_a_typed_value_is_read_as_its_field_holds_it(clause, condition):
     assert Builder([json.dumps(SCHEMA)]).condition([clause]) == condition
+
+
+def test_on_a_service_a_tool_without_the_field_is_spared():
+    builder = Builder([json.dumps(SCHEMA), json.dumps({"properties": {"tag": TEXT}})])
+
+    assert builder.condition([Clause(("id",), "is not", "a")]) == 'has(input.id) && input.id != "a"'
