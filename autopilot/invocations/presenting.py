@@ -8,6 +8,7 @@ from django.db.models.functions import Length
 from django.utils import timezone
 
 from autopilot.access.backend import Preview, backend_for, refusal_advice
+from autopilot.access.rules.presenting import verdict_in_words
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.decisions import Decided, what_it_needs
@@ -80,7 +81,7 @@ def advised_as_json(invocation: Invocation) -> dict[str, Any]:
 
 def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[str, Any]:
     """What the provider needs in order to decide. It names the server, so it is for the owner alone."""
-    twin = repeated_by(invocation)
+    twin, verdict = repeated_by(invocation), verdict_in_words(invocation)
     tool_input = input_of(invocation) if with_input else None
     revision = invocation.revision
     preview = request_preview(invocation) if invocation.is_pending and with_input else None
@@ -97,6 +98,8 @@ def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[
         "repeated": twin and summary_as_json(twin),
         "needs": what_it_needs(invocation) if invocation.is_pending else None,
         "decided_by": invocation.decided_by or None,
+        "rule": invocation.rule if verdict else None,
+        "verdict": verdict or None,
     }
 
 

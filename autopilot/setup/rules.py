@@ -15,7 +15,7 @@ from autopilot.access.rules.verdicts import MAX_AMOUNT, covers
 from autopilot.access.selection import choose_tools
 from autopilot.errors import Invalid, NotFound, TooMany, within
 from autopilot.lookup import check_name, is_name
-from autopilot.models import Capability, Mode
+from autopilot.models import Capability, Grant, Mode
 from autopilot.models.rules import Rule, Then
 from autopilot.options import Option, Settings, merged, only
 from autopilot.people import audit
@@ -153,6 +153,11 @@ def check_rule(rule: Rule) -> list[str]:
         notes.append(
             f"No rule runs a call in Manual mode, which holds for {shorten(', '.join(manual), 200)}."
         )
+    if (
+        rule.then == Then.RUN
+        and Grant.objects.filter(holder=rule.holder, capability__in=tools, ask=True).exists()
+    ):
+        notes.append(f"{rule.holder} was granted with `--ask`, which no rule lifts.")
     return notes
 
 

@@ -11,6 +11,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from autopilot import text
+from autopilot.access.rules.presenting import verdict_in_words
 from autopilot.doors.console import markup
 from autopilot.doors.console.icons import ICONS
 from autopilot.invocations.fields import Field, with_input_lines
@@ -19,6 +20,7 @@ from autopilot.models import Capability, Invocation, Mode
 from autopilot.people.identities import name_of
 
 register = template.Library()
+register.filter("verdict", verdict_in_words)
 register.filter("code", markup.code)
 register.filter("marked", markup.marked)
 register.filter("awaited", awaited)

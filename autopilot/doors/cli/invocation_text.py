@@ -43,8 +43,7 @@ def request_text(request: dict[str, Any]) -> str:
         f"{request['id']}  {request['tool']} [{request['letter']}]  {request['state']}",
         f"  From {request['requester_name']} ({request['requester_role']}), at {asked_at} UTC",
     ]
-    if request["needs"]:
-        lines.append(f"  {request['needs']}")
+    lines += [f"  {visible(request[key])}" for key in ("needs", "verdict") if request[key]]
     if request["repeated"]:
         lines.append(f"  {_repeats(request['repeated'])}: the same tool and input, within the last day.")
     if request["input_omitted"]:
@@ -81,6 +80,8 @@ def group_text(group: dict[str, Any], requests: dict[str, dict[str, Any]]) -> st
             notes.append(f"Only its start. Read it: bnw provider queue {row['id'][:12]}")
         elif not notes:
             runnable.append(row["id"][:12])
+        if request["verdict"]:
+            notes.append(visible(request["verdict"]))
         if request["repeated"]:
             notes.append(_repeats(request["repeated"]))
         lines.append(f"  {row['id'][:12]} | {visible(', '.join(row['differs']))}".rstrip())
