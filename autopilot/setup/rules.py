@@ -136,11 +136,13 @@ def check_rule(rule: Rule) -> list[str]:
             }
     effect = "never matches" if rule.then == Then.RUN else "asks"
     notes = [
-        f"{', '.join(names)}: each {problem}" if len(names) > 1 else f"{names[0]} {problem}"
+        f"Each of {len(names):,} tools {problem} They are {', '.join(names)}."
+        if len(names) > 1
+        else f"{names[0]} {problem}"
         for problem, names in lacking.items()
     ]
     if sum(map(len, lacking.values())) == len(tools):
-        raise Invalid(shorten(max(notes, key=lambda note: "Did you mean" in note), 2000), code="bad_rule")
+        raise Invalid(shorten(max(notes, key=lambda note: "Did you mean" in note), 300), code="bad_rule")
     notes += (
         [f"Where a field is missing, the rule {effect}, unless it tests for it with has()."] if notes else []
     )

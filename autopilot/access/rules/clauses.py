@@ -55,7 +55,7 @@ class Builder:
     def offered(self) -> list[Clause]:
         """The fields that most of them have."""
         counts = Counter(path for tool in self._tools for path in tool.leaves())
-        return [Clause(path) for path, _ in counts.most_common(MAX_CLAUSES)]
+        return [Clause(path) for path, _ in counts.most_common(MAX_CLAUSES if len(self._tools) == 1 else 10)]
 
     def like(self, tool_input: object) -> list[Clause]:
         """That only this input meets, but for values too long to show."""

@@ -22,6 +22,7 @@ from autopilot.models.rules import Rule, Then
 from autopilot.people.actors import CONSOLE
 from autopilot.setup.replay import replay
 from autopilot.setup.rules import RULE_OPTIONS, add_rule, find_rule, remove_rule
+from autopilot.text import shorten
 
 
 def rule_list(request: HttpRequest) -> HttpResponse:
@@ -74,7 +75,9 @@ def _save(request: HttpRequest, name: str, settings: dict[str, Any], *, is_new: 
         raise Conflict(f"There is a rule named {name} already.")
     adding = add_rule(name, settings, by=CONSOLE)
     report = carry_out(request, adding, f"Save the rule {name}?", reverse("rules"))
-    messages.success(request, " ".join([f"Saved the rule {name}.", *report["notes"]]))
+    messages.success(
+        request, " ".join([f"Saved the rule {name}.", *(shorten(each, 300) for each in report["notes"])])
+    )
     return redirect("queue" if "like" in request.GET else "rules")
 
 

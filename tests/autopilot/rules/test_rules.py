@@ -129,6 +129,8 @@ def test_on_a_service_it_names_the_tools_that_lack_the_field(node, shop):
     added = node.bnw("rule", "add", "r", "--on", shop.name, "--when", "input.id == 'a'", "--then", "deny")
 
     assert added["notes"][0] == f"{shop.pay} has no input.id."
+    typo = node.refused("rule", "add", "r", "--on", shop.name, "--when", "input.idd == 'a'", "--then", "deny")
+    assert typo["message"].startswith("Each of 2 tools has no input.idd. Did you mean id?")
 
 
 def test_a_version_that_takes_a_field_away_says_so_in_its_plan(node, shop, add):
