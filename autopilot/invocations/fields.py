@@ -20,6 +20,7 @@ from autopilot.text import shorten
 
 # A list opens only small inputs, or a requester could make it too slow to read.
 SMALL_INPUT_BYTES = 32 << 10
+_MOST_DECODED = 100
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_$@][\w$@-]*", re.ASCII)
 _BASE64 = re.compile(r"(?:data:[^,]{0,100};base64,)?([\w+/-][\w+/\r\n-]{5,}+={0,2})\s*", re.ASCII)
@@ -47,6 +48,7 @@ class Field:
 
 
 def fields_of(value: object, name: str = "") -> Iterator[Field]:
+    """Take only the first few: each name repeats all the keys above it."""
     if isinstance(value, dict) and (value or not name):
         for key, inner in value.items():
             yield from fields_of(inner, _name(name, key))
@@ -55,6 +57,25 @@ def fields_of(value: object, name: str = "") -> Iterator[Field]:
             yield from fields_of(inner, f"{name}[{index}]")
     else:
         yield Field(name or "(all)", compact_json(value).decode(), text_in(value))
+
+
+def texts_in(value: object) -> Iterator[tuple[str, str]]:
+    """Each field that is base64 of text, with that text. Unlike `fields_of`, fit for a large value."""
+    path: list[str | int] = []
+
+    def walk(inner: object) -> Iterator[tuple[str, str]]:
+        if isinstance(inner, dict | list):
+            for step, each in inner.items() if isinstance(inner, dict) else enumerate(inner):
+                path.append(step)
+                yield from walk(each)
+                path.pop()
+        elif (text := text_in(inner)) is not None:
+            name = ""
+            for step in path:
+                name = f"{name}[{step}]" if isinstance(step, int) else _name(name, shorten(step, 80))
+            yield name, text
+
+    return islice(walk(value), _MOST_DECODED)
 
 
 def _name(within: str, key: str) -> str:

@@ -7,8 +7,6 @@ from datetime import datetime
 from itertools import islice, zip_longest
 from typing import TypeVar
 
-from django.db.models import Q
-
 from autopilot.errors import Invalid
 from autopilot.invocations.fields import Field, small_fields, with_small_inputs
 from autopilot.invocations.reading import add_repeats, asked_by, for_tool
@@ -34,6 +32,18 @@ class Place:
     waiting_for: str
     revision: str
     created_at: datetime
+
+
+_PLACE = (
+    "id",
+    "requester",
+    "requester__role",
+    "capability",
+    "state",
+    "waiting_for",
+    "revision",
+    "created_at",
+)
 
 
 @dataclass(frozen=True)
@@ -76,22 +86,15 @@ def groups(
 
     `kept` names requests that hold their place although they have been decided.
     """
-    rows = Invocation.objects.filter(Q(state__in=UNFINISHED) | Q(id__in=kept)).incoming()
-    columns = (
-        "id",
-        "requester",
-        "requester__role",
-        "capability",
-        "state",
-        "waiting_for",
-        "revision",
-        "created_at",
-    )
+    rows = for_tool(asked_by(Invocation.objects.incoming(), requester), tool).values_list(*_PLACE)
+    # Asked apart, since with an OR the database would read the whole history.
+    places = {
+        values[0]: Place(*values)
+        for some in (rows.filter(state__in=UNFINISHED), rows.filter(id__in=kept))
+        for values in some
+    }
     found = defaultdict(list)
-    for values in sorted(
-        for_tool(asked_by(rows, requester), tool).values_list(*columns), key=lambda row: row[-1]
-    ):
-        place = Place(*values)
+    for place in sorted(places.values(), key=lambda each: each.created_at):
         found[place.requester, place.capability].append(place)
     turns: Counter[tuple[object, ...]] = Counter()
 

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from autopilot.errors import Invalid
-from autopilot.invocations.fields import fields_of, with_small_inputs
+from autopilot.invocations.fields import texts_in, with_small_inputs
 from autopilot.invocations.outcomes import OUTCOMES, having_outcome
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.reading import asked_by, for_tool
@@ -18,6 +18,7 @@ from autopilot.models import Invocation
 from autopilot.models.capabilities import LETTERS
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.options import Option, Settings
+from autopilot.schemas import compact_json
 from autopilot.text import shorten
 
 _TIME = "A date, a time such as 2026-03-01T14:30 (UTC by default), or an age such as 90m, 2h or 7d."
@@ -48,7 +49,7 @@ class Found:
 
 def find_calls(among: InvocationQuerySet, asked: Settings, limit: int, zone: tzinfo = UTC) -> Found:
     rows = with_small_inputs(_filtered(among, asked, zone).for_listing()).order_by("-created_at", "-id")
-    words = (asked.get("search") or "").casefold().split()
+    words = [word.strip('":,') for word in (asked.get("search") or "").casefold().split()]
     if len(words) == 1 and len(words[0]) >= 8 and (by_id := list(with_id_prefix(rows, words[0])[:limit])):
         return Found(by_id)
     if words:
@@ -64,6 +65,8 @@ def _filtered(rows: InvocationQuerySet, asked: Settings, zone: tzinfo) -> Invoca
     rows = for_tool(asked_by(rows, asked.get("requester")), asked.get("tool"), in_part=True)
     if outcome := asked.get("outcome"):
         rows = rows.filter(having_outcome(outcome))
+    if (asked.get("status") or 0) >= 400:
+        rows = rows.filter(answered_error=True)  # Which has an index.
     if since := asked.get("since"):
         rows = rows.filter(created_at__gte=moment_of(since, zone))
     if until := asked.get("until"):
@@ -94,9 +97,14 @@ def _searched(rows: InvocationQuerySet, words: list[str], limit: int) -> Found:
                 return Found(calls, last, gave_up=len(calls) < limit)
             if small := vars(call)["small_input"]:
                 call.sealed_input = small
-            fields = () if call.purged else fields_of(input_of(call))
-            text = " ".join(f"{each.name}: {each.json} {each.text or ''}" for each in fields).casefold()
+            text = "" if call.purged else _searchable(input_of(call))
             if all(word in text or (len(word) >= 4 and call.id.startswith(word)) for word in words):
                 calls.append(call)
             opened, last = opened + len(text), call
     return Found(calls)
+
+
+def _searchable(tool_input: object) -> str:
+    return " ".join(
+        [compact_json(tool_input).decode(), *(text for _, text in texts_in(tool_input))]
+    ).casefold()

@@ -12,7 +12,7 @@ from autopilot.access.rules.presenting import verdict_in_words
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.decisions import Decided, what_it_needs
-from autopilot.invocations.fields import fields_of
+from autopilot.invocations.fields import texts_in
 from autopilot.invocations.groups import Group, fair_share, groups, open_rows
 from autopilot.invocations.history import Found
 from autopilot.invocations.outcomes import outcome_of
@@ -91,7 +91,7 @@ def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[
         "letter": revision.letter if revision else None,
         "revision": revision.number if revision else None,
         "input": tool_input,
-        "decoded": {each.name: each.text for each in fields_of(tool_input) if each.text is not None},
+        "decoded": dict(texts_in(tool_input)),
         "input_omitted": not with_input,
         "request": asdict(preview) if preview else None,
         "repeats": twin and twin.id,

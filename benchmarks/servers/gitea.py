@@ -89,6 +89,19 @@ def job_read_and_update_that_file(rig):
     assert stored(rig, NOTE) == b"Water\nWeed\n"
 
 
+def job_have_a_change_approved_by_an_owner_who_looks_first(rig):
+    rig.node.bnw("provider", "policy", "gitea_repoUpdateFile", "--mode", "ask")
+    try:
+        sha = rig.body("repoGetContents", **REPO, filepath=NOTE)["sha"]
+        body = {"sha": sha, "content": b64encode(b"Water\nWeed\nRest\n").decode()}
+        asked = rig.agent.submit("gitea_repoUpdateFile", {**REPO, "filepath": NOTE, "body": body})
+        shown = rig.node.run("provider", "current", asked["id"]).out
+        assert all(text in shown for text in (r'"Water\nWeed\n"', r'"Water\nWeed\nRest\n"')), shown
+        assert rig.node.bnw("provider", "run", asked["id"])["status"] == 200
+    finally:
+        rig.node.bnw("provider", "policy", "gitea_repoUpdateFile", "--mode", "auto")
+
+
 def job_list_a_folder(rig):
     assert [each["path"] for each in rig.body("repoGetContents", **REPO, filepath="docs/issues")] == [NOTE]
 

@@ -16,16 +16,16 @@
   }
 
   document.addEventListener("click", (event) => {
-    const decision = event.target.closest(GUARDED);
-    const button = event.target.closest("button");
-    if (!decision) return;
-    if (button && (isHeld(button) || event.detail > 1)) {
-      event.preventDefault();
-      event.stopPropagation();
-    }
-    // Taps that keep coming keep it held.
-    const isUnder = ({ left, right, top, bottom }) => left <= event.x && event.x <= right && top <= event.y && event.y <= bottom;
-    if (all("button", decision).some((each) => isHeld(each) && isUnder(each.getBoundingClientRect()))) hold(decision);
+    const button = event.target.closest(`:is(${GUARDED}) button`);
+    if (!button || !(isHeld(button) || event.detail > 1)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }, true);
+  // Taps that keep coming keep it held. By their place, since a browser hands such a tap to whatever is near.
+  document.addEventListener("pointerdown", ({ x, y }) => {
+    const isUnder = ({ left, right, top, bottom }) => left <= x && x <= right && top <= y && y <= bottom;
+    const button = all(`:is(${GUARDED}) button`).find((each) => isUnder(each.getBoundingClientRect()) && isHeld(each));
+    if (button) hold(button.closest(GUARDED));
   }, true);
   const holdAll = () => all(GUARDED).forEach(hold);
   addEventListener("pageshow", (event) => event.persisted && holdAll());
@@ -142,4 +142,5 @@
     if (!event.repeat || "jk".includes(key)) action();
   });
   showTicks();
+  holdAll(); // Until now, taps could not prolong the hold.
 })();

@@ -107,8 +107,11 @@ def test_no_list_makes_more_queries_for_more_rows(node, owner, shop, upstream):
 
 
 def test_the_queue_and_the_dashboard_never_read_the_whole_history(owner, shop):
-    ask("bot", shop.pay, payment())
-    for sql in _queries(owner, "/") + _queries(owner, "/queue/"):
+    asked = ask("bot", shop.pay, payment())
+    narrowed = f"/queue/?kept={asked.id}&requester=bot&tool={shop.name}"
+    for sql in [
+        sql for url in ("/", "/queue/", narrowed, f"/invocations/{asked.id}/") for sql in _queries(owner, url)
+    ]:
         with connection.cursor() as cursor:
             plan = " ".join(row[-1] for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}"))
         newest_few = "USING INDEX invocation_by_age" in plan and "LIMIT" in sql and "WHERE" not in sql

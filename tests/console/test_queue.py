@@ -171,6 +171,14 @@ def test_base64_of_text_can_be_read(node, owner, notes):
     for url in ("/queue/", f"/invocations/{asked.id}/"):
         assert "rm -rf <b>/\\u{202e}" in owner.get(url)
     assert "body.content is base64 of:\n  | rm -rf <b>/\\u{202e}" in node.run("provider", "queue").out
+    assert node.bnw("invoke", "list", "--search", "rm -rf")["invocations"][0]["id"] == asked.id
+
+
+def test_a_long_key_over_many_fields_is_not_repeated_for_each(node, owner, notes):
+    asked = ask("bot", notes.put, note(1, **{"k" * 200_000: [[encoded("some text")]] * 5000}))
+    assert len(owner.get(f"/invocations/{asked.id}/").html) < 1 << 20
+    [request] = node.bnw("provider", "queue")["invocations"]
+    assert 0 < len(str(request["decoded"])) < 20_000
 
 
 @pytest.mark.parametrize(

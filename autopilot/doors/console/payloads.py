@@ -2,12 +2,11 @@
 
 import io
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from autopilot.access.backend import JSON
 from autopilot.access.contract import TEXT
 from autopilot.doors.console.markup import has_hidden
-from autopilot.invocations.fields import fields_of
+from autopilot.invocations.fields import texts_in
 from autopilot.invocations.payloads import output_of
 from autopilot.invocations.presenting import request_preview
 from autopilot.models import Invocation, State
@@ -42,10 +41,9 @@ def indented(value: object) -> str:
 
 def json_excerpt(value: object) -> Excerpt:
     decoded, room = [], MOST_SHOWN
-    for each in islice(fields_of(value), MOST_SHOWN // 4):  # No more can be in what is shown.
-        if each.text is not None and room > 0:
-            decoded.append((each.name, excerpt(each.text, room)))
-            room -= len(each.text) + len(each.name)
+    for name, text in texts_in(value):
+        decoded.append((name, excerpt(text, room)))
+        room = max(room - len(text), 0)
     return replace(excerpt(indented(value)), decoded=tuple(decoded))
 
 

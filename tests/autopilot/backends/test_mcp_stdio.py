@@ -34,6 +34,8 @@ def test_a_server_built_on_the_sdk(node, tmp_path, monkeypatch, log):
 
     refused = call(node, "shop_refuse")["output"]
     assert refused["isError"] is True
+    errors = node.bnw("invoke", "list", "--outcome", "api_error")["invocations"]
+    assert [each["tool"] for each in errors] == ["shop_refuse"]
     assert "[redacted] has no credit" in refused["content"][0]["text"]
 
     node.bnw("provider", "policy", "shop_hang", "--timeout", 1)

@@ -45,6 +45,7 @@ def test_a_contact_asks_the_provider_approves_and_the_receipt_verifies_anywhere(
     receipt = requester.bnw("invoke", "receipt", asked["id"])
 
     assert json.loads(fetched["output"]["body"]["body"])["amount"] == 7
+    assert fetched["status"] == 200
     assert [seen.headers["authorization"] for seen in upstream.seen] == [f"Bearer {KEY}"]
     provider_id = live.bnw("node", "id")["id"]
     assert make_node().bnw("invoke", "verify", "-", "--provider", provider_id, stdin=receipt)["valid"]

@@ -46,7 +46,9 @@ def browser(proxied):
 def stranger(browser, node):
     """A tab that is not signed in. A script's error, or a breach of the page's policy, fails the test."""
     faults = []
-    with browser.new_context(base_url=node.env["BNW_PUBLIC_URL"], ignore_https_errors=True) as context:
+    with browser.new_context(
+        base_url=node.env["BNW_PUBLIC_URL"], ignore_https_errors=True, has_touch=True
+    ) as context:
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

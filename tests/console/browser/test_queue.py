@@ -49,21 +49,24 @@ def test_a_repeated_tap_runs_nothing_unread(sized, notes, bot, upstream):
     asked = ask(bot, notes.delete, note(1))
     posts = []
     sized.on("request", lambda request: request.method == "POST" and posts.append(request.url))
-    sized.goto(f"/invocations/{asked.id}/")
-    spot = centre(sized.get_by_role("button", name="Run"))
+    tap = sized.touchscreen.tap if sized.viewport_size == SIZES["phone"] else sized.mouse.click
+    for link, url in (("Open the queue", "/queue/"), (notes.delete, f"/invocations/{asked.id}/")):
+        sized.goto(url)
+        run = sized.get_by_role("button", name="Run")
+        run.scroll_into_view_if_needed()
+        spot, scrolled = centre(run), sized.evaluate("scrollY")
+        sized.goto("/")
+        sized.get_by_role("link", name=link).first.click()
+        sized.wait_for_url(url, wait_until="domcontentloaded")
+        sized.evaluate("(y) => scrollTo(0, y)", scrolled)
+        for _ in range(4):  # For longer than one hold lasts, and than a browser counts them as one gesture.
+            sized.wait_for_timeout(330)
+            tap(*spot)
+        assert (posts, upstream.seen) == ([], [])
 
-    sized.goto("/")
-    sized.locator(f"#waiting-{asked.id} a").click()
-    sized.wait_for_url(f"/invocations/{asked.id}/")
-    for _ in range(5):  # For longer than one hold lasts.
-        sized.mouse.click(*spot)
-        sized.wait_for_timeout(200)
-    sized.keyboard.press("r")
-    assert (posts, upstream.seen) == ([], [])
-
-    wait_out_the_hold(sized)
+    sized.wait_for_function("() => document.getAnimations().length === 0")
     upstream.answer = lambda _seen: (500, {})
-    sized.mouse.click(*spot)
+    tap(*spot)
     expect(sized.locator("#state .bad")).to_have_text("API error 500")
 
 
