@@ -1,6 +1,7 @@
 """What the autopilot asks of whatever answers a capability."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from typing import IO, Any, Protocol
@@ -22,9 +23,13 @@ __all__ = [
     "readiness_by_secrets",
     "readiness_of",
     "refusal_advice",
+    "requester_id",
 ]
 
 JSON = "application/json"
+
+# During `send`, for a backend that keeps state between calls.
+requester_id: ContextVar[str] = ContextVar("requester_id", default="")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from typing import Any, Self
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from autopilot.access.backend import Output, Readiness, backend_for, readiness_of
+from autopilot.access.backend import Output, Readiness, backend_for, readiness_of, requester_id
 from autopilot.access.rules.budgets import Ledger
 from autopilot.access.rules.verdicts import Verdict, verdict_on
 from autopilot.crypto.envelopes import peek
@@ -168,6 +168,7 @@ def _send(claim: Claim) -> Outcome:
     time_left = (claim.invocation.expires_at - timezone.now()).total_seconds()
     if time_left <= 0:
         return _unsent("The request expired as it was about to run.")
+    requester_id.set(claim.invocation.requester_id)
     try:
         backend = backend_for(claim.capability.revision.kind)
         output = backend.send(claim.prepared, min(claim.capability.timeout, time_left))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets
+from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets, requester_id
 from autopilot.backends.addresses import by_name
 from autopilot.backends.inputs import checked_input
 from autopilot.backends.mcp.channel import cause_of
@@ -97,12 +97,12 @@ def _call(prepared: PreparedCall, credentials: Credentials, deadline: Deadline) 
         in_order = True
         raise
     finally:
-        pool.keep(key, session, pin.server.keep_alive if in_order else 0)
+        pool.keep(key, requester_id.get(), session, pin.server.keep_alive if in_order else 0)
 
 
 def _kept_session(key: str, pin: Pin, credentials: Credentials, deadline: Deadline) -> "Session | None":
     """One that has died, expired or runs the server's old code is no verdict: a new one decides."""
-    session = pool.take(key)
+    session = pool.take(key, requester_id.get())
     if session is None:
         return None
     with suppress(CallFailed):

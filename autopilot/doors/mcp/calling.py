@@ -19,12 +19,14 @@ from autopilot.doors.mcp.exchange import Exchange
 from autopilot.doors.mcp.finding import find_tool
 from autopilot.doors.mcp.selection import Selection
 from autopilot.doors.mcp.tools import AgentTool, Remote
-from autopilot.errors import Forbidden, Unavailable
+from autopilot.errors import BnwError, Forbidden, Unavailable
+from autopilot.invocations.delivery import note_delivery
 from autopilot.invocations.files import has_file
 from autopilot.invocations.reading import find_invocation
 from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.waiting import wait_for_result
-from autopilot.models import Invocation
+from autopilot.models import Invocation, State
+from autopilot.people.actors import Actor
 from autopilot.runtime.threads import in_thread
 
 _SMALL_ANSWER_BYTES = 16 << 10
@@ -72,14 +74,34 @@ async def call(
         run = remote_node(tool.home.node).deliver if isinstance(tool.home, Remote) else in_thread
         submitted = await run(partial(submit_for, tool))
     tool, invocation = submitted
-    return await _outcome(
-        exchange, invocation, wanted, tool.inputs.aliases, joined=invocation.created_at < asked_at
-    )
+    joined = invocation.created_at < asked_at
+    exchange.follow(invocation, is_new=not joined)
+    return await _outcome(exchange, invocation, wanted, tool.inputs.aliases, joined=joined)
 
 
 async def get_result(exchange: Exchange, invocation_id: str, wanted: AnswerOptions) -> Result:
     invocation = await in_thread(lambda: find_invocation(invocation_id, exchange.open_toolbox().agent))
+    exchange.follow(invocation, is_new=False)
     return await _outcome(exchange, invocation, wanted, None, joined=False)
+
+
+async def cancel_call(exchange: Exchange, invocation_id: str) -> Result:
+    invocation = await in_thread(lambda: find_invocation(invocation_id, exchange.open_toolbox().agent))
+    if invocation.state != State.CANCELLED:
+        invocation = await _withdraw(exchange, invocation)
+    answer = await _outcome(exchange, invocation, AnswerOptions(0, None), None, joined=False)
+    return answer | {"isError": False} if invocation.state == State.CANCELLED else answer
+
+
+async def _withdraw(exchange: Exchange, invocation: Invocation) -> Invocation:
+    """Raises Conflict once it has begun."""
+    agent = (await in_thread(exchange.open_toolbox)).agent
+    node = await in_thread(lambda: invocation.provider)
+    run = remote_node(node).deliver if node else in_thread
+    cancelled = await run(lambda: calls.cancel(invocation, by=Actor.of(agent, "mcp")))
+    if cancelled.state == State.CANCELLED:
+        note_delivery(cancelled)  # The same call again is a new one.
+    return cancelled
 
 
 def _options_for(tool: AgentTool, only_if_it_reads: bool) -> CallOptions:
@@ -100,7 +122,12 @@ async def _outcome(
 ) -> Result:
     # The call was accepted, so even with the database out of order the agent must learn its id.
     with suppress(Unavailable):
-        invocation = await wait_for_result(invocation, wanted.deadline - time.monotonic())
+        invocation = await wait_for_result(
+            invocation, wanted.deadline - time.monotonic(), unless=exchange.cancelled
+        )
+    if exchange.cancelled.done() and not invocation.is_finished and exchange.abandons(invocation):
+        with suppress(BnwError):  # It has begun. The same call again joins it.
+            invocation = await _withdraw(exchange, invocation)
     if not invocation.is_finished:
         invocation = copy(invocation)  # The thread that runs it may finish it while we read it.
     present = partial(answer_about, invocation, selection=wanted.selection, aliases=aliases, joined=joined)

@@ -3,31 +3,34 @@
 A result counts as delivered only if the agent was still listening.
 """
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from autopilot.doors.mcp.toolbox import Toolbox, toolbox_for
-from autopilot.errors import Invalid, Unauthenticated, Unavailable
+from autopilot.errors import Unavailable
 from autopilot.invocations.delivery import note_delivery, store_deliveries
 from autopilot.models import Invocation
 from autopilot.people.tokens import hash_token
 from autopilot.runtime.threads import in_thread
-from autopilot.schemas import read_json
 
 SCOPE_KEY = "bnw.exchange"
-_MAX_CANCELLATION_BYTES = 8192
+_MAX_UNTOLD = 10_000
 
 _in_flight: set["Exchange"] = set()
+_untold: dict[str, None] = {}  # The calls whose id has not reached their agent, oldest first.
 
 
 class Exchange:
-    def __init__(self, authorization: str) -> None:
+    def __init__(self, authorization: str, revision: str) -> None:
+        self.revision = revision  # Of MCP. They are dates, and so compare as text.
         self._authorization = authorization
         self.token_hash = hash_token(authorization)
         self.request_id: object = None
+        self.call: Invocation | None = None  # The one that the answer is about.
         self.result: Invocation | None = None  # A joinable one, whose result is in the answer.
         self._toolbox: Toolbox | None = None
-        self._cancelled = False
+        self.cancelled: asyncio.Future[None] = asyncio.Future()
 
     def open_toolbox(self) -> Toolbox:
         """Checks the token, once. Call it on a database thread."""
@@ -47,21 +50,37 @@ class Exchange:
         finally:
             _in_flight.discard(self)
 
-    async def heed_cancellation(self, body: bytes) -> None:
+    async def heed_cancellation(self, message: object) -> None:
         """A client that gives up may say so and still keep the connection. It will drop our answer."""
-        if len(body) > _MAX_CANCELLATION_BYTES or b"cancelled" not in body:
-            return
-        with suppress(Invalid, Unauthenticated):
-            match read_json(body, what="The request"):
-                case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
-                    await self.confirm_token()
-                    for other in _in_flight:
-                        if (other.token_hash, other.request_id) == (self.token_hash, request_id):
-                            other._cancelled = True
+        match message:
+            case {"method": "notifications/cancelled", "params": {"requestId": int(wanted) | str(wanted)}}:
+                await self.confirm_token()
+                for other in _in_flight:
+                    if (other.token_hash, other.request_id) == (self.token_hash, wanted):
+                        other.cancel()
+
+    def cancel(self) -> None:
+        if not self.cancelled.done():
+            self.cancelled.set_result(None)
+
+    def follow(self, call: Invocation, *, is_new: bool) -> None:
+        self.call = call
+        if is_new:
+            _untold[call.id] = None
+            if len(_untold) > _MAX_UNTOLD:
+                del _untold[next(iter(_untold))]
+
+    def abandons(self, call: Invocation) -> bool:
+        """The agent has given up, and has no other way to learn of this call."""
+        return call.id in _untold and all(
+            each.cancelled.done() for each in _in_flight if each.call and each.call.id == call.id
+        )
 
     def count_as_given(self) -> None:
-        if self.result and not self._cancelled:
-            note_delivery(self.result)
+        if self.call and not self.cancelled.done():
+            _untold.pop(self.call.id, None)
+            if self.result:
+                note_delivery(self.result)
 
     async def store_what_was_given(self) -> None:
         if self.result:

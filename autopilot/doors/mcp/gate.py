@@ -1,6 +1,7 @@
 """`/mcp` as an ASGI app: who may come in, before the SDK sees a request."""
 
 import asyncio
+from contextlib import ExitStack, suppress
 from importlib import import_module
 
 from ada_url import URL
@@ -8,19 +9,24 @@ from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autopilot.access.contract import MAX_INPUT_BYTES
 from autopilot.doors.mcp.exchange import SCOPE_KEY, Exchange
+from autopilot.doors.mcp.progress import Progress, progress_for
 from autopilot.doors.mcp.shortcut import plain_call
 from autopilot.doors.mcp.toolbox import was_accepted
 from autopilot.errors import BnwError, Forbidden, TooLarge, Unauthenticated
 from autopilot.runtime.threads import in_thread
+from autopilot.schemas import json_text, load_exact
 from autopilot.text import size_in_words
 
 PATHS = ("/mcp", "/mcp/")
 MAX_REQUEST_BYTES = 2 * MAX_INPUT_BYTES  # Spacing and escapes make a body longer than its input.
+MAX_BATCH = 32
+_WITH_BATCHES = "2025-03-26"  # The one revision that has them, and the last that names itself in no header.
+_CANCELS_BY_CLOSING = "2026-07-28"  # Before it, a lost connection is expressly no cancellation.
 _REFUSED = -32000  # JSON-RPC leaves this code to the server.
 
 
@@ -36,31 +42,78 @@ class McpDoor:
         if scope["path"] not in PATHS:
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
-        exchange = scope[SCOPE_KEY] = Exchange(request.headers.get("authorization", ""))
+        exchange = scope[SCOPE_KEY] = _exchange_for(request)
+
         try:
             await _check_names(request.headers, exchange)
             # A token that worked before is checked later, in the same thread hop as the work it asks for.
             if not was_accepted(exchange.token_hash):
                 await in_thread(exchange.open_toolbox)
+            body = await _body_of(request)
+            message = _parsed(body)
+            if isinstance(message, list) and message and exchange.revision == _WITH_BATCHES:
+                return await self._answer_batch(request, message, send)
+            progress = progress_for(request, message, send)
             with exchange.in_flight():
-                answer = await self._answer(request, await _body_of(request), exchange)
+                answer = await self._watched_answer(request, body, message, exchange, progress)
                 await exchange.confirm_token()
-                if exchange.result and not await request.is_disconnected():
+                if exchange.call and not await request.is_disconnected():
                     exchange.count_as_given()
         except ClientDisconnect:
             return None
         except BnwError as error:
             return await _refusal(error, request)(scope, receive, send)
-        for message in answer:
-            await send(message)
+        if progress and progress.has_begun:
+            await progress.send_event(_content_of(answer), is_last=True)
+        else:
+            for part in answer:
+                await send(part)
         return await exchange.store_what_was_given()
 
-    async def _answer(self, request: Request, body: bytes, exchange: Exchange) -> list[Message]:
+    async def _watched_answer(
+        self, request: Request, body: bytes, message: object, exchange: Exchange, progress: Progress | None
+    ) -> list[Message]:
+        answering = self._answer(request, body, message, exchange)
+        with ExitStack() as stack:
+            if exchange.revision >= _CANCELS_BY_CLOSING:
+                stack.callback(asyncio.create_task(_cancel_on_closing(request, exchange)).cancel)
+            if progress is None:
+                return await answering
+            answer = asyncio.create_task(answering)
+            await progress.report_until(answer, exchange)
+            return await answer
+
+    async def _answer_batch(self, request: Request, messages: list[object], send: Send) -> None:
+        if len(messages) > MAX_BATCH:
+            raise TooLarge(f"A batch can hold up to {MAX_BATCH} messages.")
+        exchanges = [_exchange_for(request) for _ in messages]
+
+        async def answer_one(message: object, exchange: Exchange) -> bytes:
+            await exchange.confirm_token()
+            own = Request({**request.scope, SCOPE_KEY: exchange})
+            with exchange.in_flight():
+                return _content_of(await self._answer(own, json_text(message).encode(), message, exchange))
+
+        answers = b",".join(filter(None, await asyncio.gather(*map(answer_one, messages, exchanges))))
+        if not await request.is_disconnected():
+            for each in exchanges:
+                each.count_as_given()
+        response = (
+            Response(b"[%b]" % answers, media_type="application/json") if answers else Response(None, 202)
+        )
+        await response(request.scope, request.receive, send)
+        for each in exchanges:
+            await each.store_what_was_given()
+
+    async def _answer(
+        self, request: Request, body: bytes, message: object, exchange: Exchange
+    ) -> list[Message]:
         app: ASGIApp
-        if call := plain_call(request, body):
+        exchange.request_id = message.get("id") if isinstance(message, dict) else None
+        if call := plain_call(request, message):
             app = await call.answer(exchange)
         else:
-            await exchange.heed_cancellation(body)
+            await exchange.heed_cancellation(message)
             app = self._sdk or await self._load_sdk()
         unread: list[Message] = [{"type": "http.request", "body": body}]
         answer: list[Message] = []
@@ -81,6 +134,27 @@ class McpDoor:
                 protocol = await asyncio.to_thread(import_module, "autopilot.doors.mcp.protocol")
                 self._sdk = await protocol.start(MAX_REQUEST_BYTES)
             return self._sdk
+
+
+def _exchange_for(request: Request) -> Exchange:
+    headers = request.headers
+    return Exchange(headers.get("authorization", ""), headers.get("mcp-protocol-version", _WITH_BATCHES))
+
+
+def _parsed(body: bytes) -> object:
+    with suppress(ValueError, RecursionError):  # The SDK says what is wrong with it.
+        return load_exact(body.decode())
+    return None
+
+
+def _content_of(answer: list[Message]) -> bytes:
+    return b"".join(part.get("body", b"") for part in answer)
+
+
+async def _cancel_on_closing(request: Request, exchange: Exchange) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    exchange.cancel()
 
 
 async def _check_names(headers: Headers, exchange: Exchange) -> None:

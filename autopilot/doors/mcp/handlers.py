@@ -34,6 +34,8 @@ async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) ->
 async def _call_meta_tool(exchange: Exchange, name: str, asked: dict[str, Any]) -> Result:
     if name == meta_tools.GET_RESULT:
         return await calling.get_result(exchange, asked["id"], AnswerOptions.of(asked))
+    if name == meta_tools.CANCEL:
+        return await calling.cancel_call(exchange, asked["id"])
     if name in (meta_tools.CALL, meta_tools.READ):
         reads = name == meta_tools.READ
         tool_input = asked.get("arguments", {})

@@ -16,14 +16,18 @@ Definition = dict[str, Any]
 def tool_list(toolbox: Toolbox, offered: Offered) -> list[Definition]:
     native = _own_native_tools(toolbox)
     if native is None:
-        return list(meta_tools.DEFINITIONS.values())
+        return _own_tools(toolbox, with_search=True)
     # Other nodes' tools get only the room that is left, so they can never push this node's off the list.
     if len(native) + len(offered.tools) <= MAX_NATIVE_TOOLS:
         both = native + _definitions(offered.tools)
         native = both if _fits(both) else native
-    if len(native) < len(toolbox.tools) + len(offered.tools) or not offered.complete:
-        return [*native, *meta_tools.DEFINITIONS.values()]
-    return [*native, meta_tools.DEFINITIONS[meta_tools.GET_RESULT]]
+    some_are_left = len(native) < len(toolbox.tools) + len(offered.tools) or not offered.complete
+    return [*native, *_own_tools(toolbox, with_search=some_are_left)]
+
+
+def _own_tools(toolbox: Toolbox, *, with_search: bool) -> list[Definition]:
+    names = meta_tools.NAMES if with_search else (meta_tools.GET_RESULT, meta_tools.CANCEL)
+    return [meta_tools.DEFINITIONS[name] for name in names if name != meta_tools.CANCEL]
 
 
 def _own_native_tools(toolbox: Toolbox) -> list[Definition] | None:

@@ -5,12 +5,13 @@ from typing import Any, cast
 
 from autopilot.schemas import InputValidator
 
-SEARCH, DESCRIBE, CALL, READ, GET_RESULT = NAMES = (
+SEARCH, DESCRIBE, CALL, READ, GET_RESULT, CANCEL = NAMES = (
     "search_tools",
     "describe_tool",
     "call_tool",
     "call_read_only_tool",
     "get_result",
+    "cancel_call",
 )
 DEFAULT_MATCHES = 10
 MAX_SELECT_LENGTH = 1000
@@ -23,6 +24,7 @@ INSTRUCTIONS = (
 )
 
 _TOOL = {"type": "string", "maxLength": 200, "description": "A tool's name, from search_tools."}
+_ID = {"type": "string", "maxLength": 200, "description": "The id in the call's answer."}
 _SELECT = {
     "type": "string",
     "maxLength": MAX_SELECT_LENGTH,
@@ -95,11 +97,17 @@ DEFINITIONS = {
         "The outcome of an earlier call, such as one that waited for approval, or a part of its output. "
         "It never runs anything again.",
         {
-            "id": {"type": "string", "maxLength": 200, "description": "The id in the call's answer."},
+            "id": _ID,
             "select": _SELECT,
             "wait": _WAIT,
         },
         _READS_HERE,
+    ),
+    CANCEL: _tool(
+        CANCEL,
+        "Withdraw a call of yours that still waits, so that it never runs. One that has begun goes on.",
+        {"id": _ID},
+        {"readOnlyHint": False, "destructiveHint": False, "idempotentHint": True},
     ),
 }
 

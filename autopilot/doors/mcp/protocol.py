@@ -67,7 +67,6 @@ async def _call_tool(
 def _exchange_of(context: ServerRequestContext[Any]) -> Exchange:
     assert context.request is not None, "the door serves HTTP alone"
     exchange: Exchange = context.request.scope[SCOPE_KEY]
-    exchange.request_id = context.request_id
     return exchange
 
 

@@ -4,7 +4,6 @@ For the revisions that have sessions, the SDK sets one up and takes it down for 
 costs a sixth of a call's time. Whatever is in the least unusual is left to it.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from starlette.responses import Response
 
 from autopilot.doors.mcp import handlers
 from autopilot.doors.mcp.exchange import Exchange
-from autopilot.schemas import json_text, load_exact
+from autopilot.schemas import json_text
 
 _REVISIONS = (None, "2025-03-26", "2025-06-18", "2025-11-25")
 
@@ -25,13 +24,12 @@ class PlainCall:
     arguments: dict[str, Any]
 
     async def answer(self, exchange: Exchange) -> Response:
-        exchange.request_id = self.id
         result = await handlers.call_tool(exchange, self.name, self.arguments)
         body = json_text({"jsonrpc": "2.0", "id": self.id, "result": result}, separators=(",", ":"))
         return Response(body, media_type="application/json")
 
 
-def plain_call(request: Request, body: bytes) -> PlainCall | None:
+def plain_call(request: Request, message: object) -> PlainCall | None:
     headers = request.headers
     if (
         request.method != "POST"
@@ -40,13 +38,12 @@ def plain_call(request: Request, body: bytes) -> PlainCall | None:
         or "application/json" not in headers.get("accept", "")
     ):
         return None
-    with suppress(ValueError, RecursionError):
-        match load_exact(body.decode()):
-            case {
-                "jsonrpc": "2.0",
-                "id": int(request_id) | str(request_id),
-                "method": "tools/call",
-                "params": {"name": str(name), "arguments": dict(arguments)},
-            } if not isinstance(request_id, bool):
-                return PlainCall(request_id, name, arguments)
+    match message:
+        case {
+            "jsonrpc": "2.0",
+            "id": int(request_id) | str(request_id),
+            "method": "tools/call",
+            "params": {"name": str(name), "arguments": dict(arguments)},
+        } if not isinstance(request_id, bool):
+            return PlainCall(request_id, name, arguments)
     return None

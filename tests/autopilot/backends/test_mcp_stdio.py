@@ -6,6 +6,10 @@ import signal
 
 import pytest
 
+from autopilot import calls
+from autopilot.invocations.payloads import output_of
+from autopilot.invocations.requests import CallOptions
+from autopilot.people.identities import find_identity
 from tests.autopilot.backends.servers import TOKEN, SdkServer, call
 from tests.support import eventually
 
@@ -164,3 +168,16 @@ def test_the_queue_shows_the_call_and_a_missing_secret_holds_it(node, box):
     assert json.loads(request["request"]["body"])["params"] == {"name": "one", "arguments": {"text": "hi"}}
     node.bnw("provider", "secret", "remove", "BOX_KEY")
     assert node.bnw("invoke", "show", request["id"])["waiting_for"] == "secret"
+
+
+def test_a_process_serves_one_requester(node, box):
+    box.add(node, *AUTO, "--access", "account")
+    agent = find_identity(node.bnw("agent", "add", "coder")["id"])
+
+    def agents_process():
+        done = calls.follow(calls.call(agent, "box_one", {}, CallOptions()), 20)
+        return output_of(done)["structuredContent"]["pid"]
+
+    owners, agents = process_of(node), agents_process()
+    assert owners != agents
+    assert (process_of(node), agents_process()) == (owners, agents)
