@@ -28,6 +28,7 @@ class Option:
     range: tuple[float, float] | None = None
     adds: bool = False  # Its entries join those that were kept, and do not replace them.
     loosens: Callable[[Any, Any], bool] = always
+    validate: Callable[[Any], None] | None = None  # Raises Invalid.
 
     @property
     def cli_name(self) -> str:
@@ -37,6 +38,8 @@ class Option:
         values = value.values() if self.kind == "pairs" else value if self.kind == "texts" else [value]
         if self.choices and not set(values) <= set(self.choices):
             raise Invalid(f"{self.cli_name} must be one of {', '.join(self.choices)}.")
+        if self.validate:
+            self.validate(value)
         if self.range and not self.range[0] <= value <= self.range[1]:
             raise Invalid(f"{self.cli_name} must be between {self.range[0]:,} and {self.range[1]:,}.")
 

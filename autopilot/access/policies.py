@@ -3,11 +3,22 @@
 from typing import Any
 
 from autopilot.access.backend import readiness_of
+from autopilot.errors import Invalid
 from autopilot.models import Audience, Capability, Mode
 from autopilot.options import Option, never, only, when_raised
 from autopilot.services.secrets import missing_secrets, stored_secret_names
 
 MAX_LIFETIME_SECONDS = 30 * 24 * 3600
+
+
+def _check_select(expression: str) -> None:
+    import jmespath
+
+    try:
+        jmespath.compile(expression)
+    except (ValueError, RecursionError):
+        raise Invalid("select must be a JMESPath expression, such as body[].{id: id, name: name}.") from None
+
 
 TERMS_OPTIONS = (
     Option(
@@ -46,6 +57,15 @@ TERMS_OPTIONS = (
         range=(1, MAX_LIFETIME_SECONDS),
         loosens=never,
     ),
+    Option(
+        "select",
+        "text",
+        "Default select",
+        "A JMESPath expression: the part of the output that an agent gets unless it asks for another.",
+        "JMESPATH",
+        loosens=never,
+        validate=_check_select,
+    ),
 )
 
 
@@ -77,6 +97,7 @@ def policy_as_json(capability: Capability) -> dict[str, Any]:
         "max_total_per_hour": capability.total_per_hour or None,
         "timeout": capability.timeout,
         "expires_after": capability.expires_after,
+        "select": capability.select,
         "secrets": list(readiness.secrets),
         "ready": readiness.ready,
         "needs": readiness.waiting_for,

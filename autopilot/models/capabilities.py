@@ -97,6 +97,7 @@ class Capability(models.Model):
     max_total_per_hour = models.PositiveIntegerField(null=True, blank=True)  # Unset: by the audience.
     timeout = models.FloatField(default=60)
     expires_after = models.PositiveIntegerField(null=True, blank=True)  # Unset: as the requester asks.
+    select = models.TextField(null=True, blank=True)  # noqa: DJ001 (unset, like the other terms)
     # Names the rules that cover it. Empty for none, so that its calls need not look for any.
     rules_version = models.CharField(max_length=16, blank=True)
 

@@ -43,6 +43,12 @@ class Identity(models.Model):
     services = models.JSONField(default=list, blank=True)
     up_to = models.CharField(max_length=1, blank=True)
 
+    # The MCP client that it runs in. The others are unset where the client's own limits hold.
+    client = models.CharField(max_length=32, blank=True)
+    max_answer = models.PositiveIntegerField(null=True, blank=True)
+    wait = models.FloatField(null=True, blank=True)
+    max_name = models.PositiveIntegerField(null=True, blank=True)
+
     # Other nodes
     url = models.TextField(blank=True)
     allow_private_network = models.BooleanField(default=False)

@@ -7,8 +7,46 @@ from autopilot.models import Identity
 from autopilot.models.capabilities import LETTERS
 from autopilot.models.identities import ToolList
 from autopilot.options import Option, never, when_set
+from autopilot.people.clients import CLIENTS, client_config, http_config, limits_of
 from autopilot.people.consents import client_as_json
 
+CLIENT_OPTIONS = (
+    Option(
+        "client",
+        "text",
+        "Its MCP client",
+        "Sets the size of answers, the wait and the length of names to suit it.",
+        choices=list(CLIENTS),
+        loosens=never,
+    ),
+    Option(
+        "max_answer",
+        "integer",
+        "Largest answer",
+        "In bytes. Past it, the agent gets the first part. Unset: by its client.",
+        "BYTES",
+        range=(2000, 2 << 20),
+        loosens=never,
+    ),
+    Option(
+        "wait",
+        "number",
+        "Longest wait",
+        "In seconds, for a call's outcome. Unset: by its client.",
+        "SECONDS",
+        range=(0, 3600),
+        loosens=never,
+    ),
+    Option(
+        "max_name",
+        "integer",
+        "Longest tool name",
+        "Unset: by its client.",
+        "LENGTH",
+        range=(24, 64),
+        loosens=never,
+    ),
+)
 AGENT_OPTIONS = (
     Option(
         "tool_list", "text", "How it meets its tools", "Over MCP.", choices=ToolList.values, loosens=never
@@ -37,6 +75,7 @@ AGENT_OPTIONS = (
         choices=LETTERS,
         loosens=lambda before, after: LETTERS.index(after or "x") > LETTERS.index(before or "x"),
     ),
+    *CLIENT_OPTIONS,
 )
 
 
@@ -48,6 +87,8 @@ def agent_as_json(agent: Identity) -> dict[str, Any]:
         "may_use_contacts": agent.may_use_contacts,
         "services": agent.services or None,
         "up_to": agent.up_to or None,
+        "client": agent.client or None,
+        **vars(limits_of(agent)),
         "oauth_client": client_as_json(agent),
         "created_at": agent.created_at.isoformat(),
     }
@@ -55,10 +96,10 @@ def agent_as_json(agent: Identity) -> dict[str, Any]:
 
 def credentials_as_json(agent: Identity, token: str) -> dict[str, Any]:
     """All that the agent needs, with the configuration in the form that MCP clients commonly read."""
-    server = {"type": "http", "url": mcp_url(), "headers": {"Authorization": f"Bearer {token}"}}
     return {
         **agent_as_json(agent),
         "token": token,
         "mcp_url": mcp_url(),
-        "mcp_config": {"mcpServers": {"bnw": server}},
+        "mcp_config": http_config(mcp_url(), token),
+        "client_config": client_config(agent, mcp_url(), token),
     }

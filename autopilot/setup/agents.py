@@ -11,7 +11,7 @@ from autopilot.models import Identity, Role
 from autopilot.options import Settings, merged, only
 from autopilot.people import audit
 from autopilot.people.actors import Actor
-from autopilot.people.agents import AGENT_OPTIONS, agent_as_json, credentials_as_json
+from autopilot.people.agents import AGENT_OPTIONS, CLIENT_OPTIONS, agent_as_json, credentials_as_json
 from autopilot.people.consents import sign_out
 from autopilot.people.identities import check_name_is_free, find_identity, seal_keys
 from autopilot.people.node import identity_from
@@ -42,6 +42,8 @@ def change_agent(agent: Identity, given: Settings, *, by: Actor) -> Action:
         now.tool_list, now.may_use_contacts = settings["tool_list"], settings.get("may_use_contacts", False)
         now.may_use_contacts &= given.get("may_use_contacts") is not False
         now.services, now.up_to = settings.get("services", []), settings.get("up_to", "")
+        vars(now).update({each.name: settings.get(each.name) for each in CLIENT_OPTIONS})
+        now.client = settings.get("client", "")
         now.save()
         audit.record(by, "agent.change", now, tool_list=now.tool_list, may_use_contacts=now.may_use_contacts)
         return agent_as_json(now)

@@ -7,6 +7,7 @@ from autopilot.models import Identity, OAuthClient, Role
 from autopilot.options import Settings
 from autopilot.people import audit
 from autopilot.people.actors import Actor
+from autopilot.people.clients import OTHER_CLIENT
 from autopilot.people.consents import is_signed_in, sign_out
 from autopilot.people.identities import identities
 from autopilot.setup.agents import add_agent, change_agent
@@ -42,7 +43,7 @@ def give_consent(client: OAuthClient, name: str, ceiling: Settings, *, by: Actor
             sign_out(agent, "it was given consent anew", by=by)
             report = change_agent(agent, {**ceiling, "unset": list(ceiling)}, by=by).make()
         else:
-            report = add_agent(name, ceiling, by=by).make()
+            report = add_agent(name, {**ceiling, "client": OTHER_CLIENT}, by=by).make()
             Identity.objects.filter(id=report["id"]).update(token_hash=None)
         audit.record(by, "client.consent", report["name"], client=client.name, client_id=client.id, **ceiling)
         return {"id": report["id"]}

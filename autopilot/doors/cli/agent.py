@@ -1,8 +1,6 @@
 import os
 import re
-import shutil
 import sys
-import sysconfig
 from argparse import Namespace
 from urllib.parse import urlsplit
 
@@ -18,11 +16,11 @@ from autopilot.models import Identity, Role
 from autopilot.net import Reach, check_url
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.agents import AGENT_OPTIONS, agent_as_json
+from autopilot.people.clients import TOKEN_VARIABLE, stdio_config
 from autopilot.people.identities import find_identity, identities
 from autopilot.setup import agents
 from autopilot.setup.plans import Report
 
-_TOKEN_VARIABLE = "BNW_AGENT_TOKEN"
 _DEFAULT_URL = f"http://{settings.BNW_DEFAULT_HOST}:{settings.BNW_DEFAULT_PORT}/mcp"
 _NAME = argument("name", metavar="NAME")
 _SETTINGS = (*arguments_for(AGENT_OPTIONS, negatable=True), *PLAN_ARGUMENTS)
@@ -99,9 +97,9 @@ class Command(CommandGroup):
         """
         from autopilot.doors.mcp.bridge import Bridge
 
-        token = os.environ.get(_TOKEN_VARIABLE, "").strip()
+        token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not re.fullmatch(r"bnw_[\w-]+", token, re.ASCII):
-            raise Invalid(f"Set {_TOKEN_VARIABLE} to the token that `bnw agent add` printed.", code="usage")
+            raise Invalid(f"Set {TOKEN_VARIABLE} to the token that `bnw agent add` printed.", code="usage")
         url = (options.url or os.environ.get("BNW_MCP_URL") or _DEFAULT_URL).strip().rstrip("/")
         reach = Reach(allow_private_network=options.allow_private_network)
         check_url(url, reach)
@@ -112,19 +110,18 @@ class Command(CommandGroup):
 
 def _credentials(data: Report) -> Printout:
     token = data["token"]
-    # By its full path, since a desktop client does not have this shell's PATH.
-    bridge = {
-        "command": shutil.which("bnw", path=sysconfig.get_path("scripts")) or "bnw",
-        "args": ["agent", "stdio", "--url", data["mcp_url"]],
-        "env": {_TOKEN_VARIABLE: token},
-    }
-    data["stdio_config"] = {"mcpServers": {"bnw": bridge}}
+    data["stdio_config"] = stdio_config(data["mcp_url"], token)
     text = (
         f"Agent    {data['name']} ({data['id']})\nToken    {token}  (shown this once)\n"
         f"MCP URL  {data['mcp_url']}\n\n"
-        f"For an MCP client:\n{pretty(data['mcp_config'])}\n\n"
-        f"For one that speaks only stdio:\n{pretty(data['stdio_config'])}"
     )
+    if own := data["client_config"]:
+        text += f"{own['where']}:\n{own['text']}"
+    else:
+        text += (
+            f"For an MCP client:\n{pretty(data['mcp_config'])}\n\n"
+            f"For one that speaks only stdio:\n{pretty(data['stdio_config'])}"
+        )
     hint = (
         f"It can call tools whose access is `account` or wider, and those you grant it.\n"
         f"Whoever can read {home_path()} is the owner, and so is an agent with a shell under this user.\n"

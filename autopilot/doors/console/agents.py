@@ -18,7 +18,7 @@ from autopilot.home import home_path, mcp_url
 from autopilot.models import Role
 from autopilot.models.identities import ToolList
 from autopilot.people.actors import CONSOLE
-from autopilot.people.agents import AGENT_OPTIONS
+from autopilot.people.agents import AGENT_OPTIONS, CLIENT_OPTIONS
 from autopilot.people.consents import client_as_json
 from autopilot.people.identities import find_identity, identities
 from autopilot.setup import agents
@@ -30,6 +30,7 @@ class AgentSettings(Form):
         label="How it meets its tools", choices=ToolList.choices, initial=ToolList.AUTO.value
     )
     may_use_contacts, services, up_to = map(field_for, AGENT_OPTIONS[1:4])
+    client, max_answer, wait, max_name = map(field_for, CLIENT_OPTIONS)
 
 
 class AgentChange(AgentSettings, EditForm):

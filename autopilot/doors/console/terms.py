@@ -79,7 +79,9 @@ def edit_terms(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_errors():
             edited = {name: form.cleaned_data[name] for name in form.edited()}
-            given = terms_from(edited) | {"unset": [name for name, value in edited.items() if value is None]}
+            given = terms_from(edited) | {
+                "unset": [name for name, value in edited.items() if value in (None, "")]
+            }
             carry_out(request, set_terms(chosen, given, by=CONSOLE), f"Change the terms of {chosen}?", back)
             messages.success(request, f"Saved the terms of {chosen}." if edited else "Nothing was changed.")
             return redirect(back)

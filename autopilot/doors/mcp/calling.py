@@ -4,11 +4,11 @@ import asyncio
 import time
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Any, Self
 
-from django.conf import settings
 from django.utils import timezone
 
 from autopilot import calls
@@ -17,6 +17,7 @@ from autopilot.doors.mcp.answers import Result, answer_about
 from autopilot.doors.mcp.contacts import remote_node
 from autopilot.doors.mcp.exchange import Exchange
 from autopilot.doors.mcp.finding import find_tool
+from autopilot.doors.mcp.outputs import View
 from autopilot.doors.mcp.selection import Selection
 from autopilot.doors.mcp.tools import AgentTool, Remote
 from autopilot.errors import BnwError, Forbidden, Unavailable
@@ -27,23 +28,31 @@ from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.waiting import wait_for_result
 from autopilot.models import Invocation, State
 from autopilot.people.actors import Actor
+from autopilot.people.clients import longest_wait
 from autopilot.runtime.threads import in_thread
 
 _SMALL_ANSWER_BYTES = 16 << 10
+_FIRST_WITH_LINKS = "2025-06-18"
+_WITHOUT_LINKS = (
+    "",
+    "langchain",
+    "pydantic-ai",
+)  # These two hand a linked file to the model, whatever it is.
 
 
 @dataclass(frozen=True)
 class AnswerOptions:
     """How the agent wants to be answered."""
 
-    deadline: float
-    selection: Selection | None
+    wait: float
+    selection: Selection | None = None
+    offset: int | None = None
+    asked_at: float = field(default_factory=time.monotonic)
 
     @classmethod
     def of(cls, asked: dict[str, Any]) -> Self:
-        longest = settings.BNW_MCP_WAIT_SECONDS
         selection = Selection(asked["select"]) if asked.get("select") else None
-        return cls(time.monotonic() + min(asked.get("wait", longest), longest), selection)
+        return cls(asked.get("wait", inf), selection, int(asked["offset"]) if "offset" in asked else None)
 
 
 async def call(
@@ -89,7 +98,7 @@ async def cancel_call(exchange: Exchange, invocation_id: str) -> Result:
     invocation = await in_thread(lambda: find_invocation(invocation_id, exchange.open_toolbox().agent))
     if invocation.state != State.CANCELLED:
         invocation = await _withdraw(exchange, invocation)
-    answer = await _outcome(exchange, invocation, AnswerOptions(0, None), None, joined=False)
+    answer = await _outcome(exchange, invocation, AnswerOptions(0), None, joined=False)
     return answer | {"isError": False} if invocation.state == State.CANCELLED else answer
 
 
@@ -120,18 +129,27 @@ async def _outcome(
     *,
     joined: bool,
 ) -> Result:
+    toolbox = exchange.open_toolbox()  # It is open by now, so this reads nothing.
+    deadline = wanted.asked_at + min(wanted.wait, longest_wait(toolbox.agent))
     # The call was accepted, so even with the database out of order the agent must learn its id.
     with suppress(Unavailable):
-        invocation = await wait_for_result(
-            invocation, wanted.deadline - time.monotonic(), unless=exchange.cancelled
-        )
+        invocation = await wait_for_result(invocation, deadline - time.monotonic(), unless=exchange.cancelled)
     if exchange.cancelled.done() and not invocation.is_finished and exchange.abandons(invocation):
         with suppress(BnwError):  # It has begun. The same call again joins it.
             invocation = await _withdraw(exchange, invocation)
     if not invocation.is_finished:
         invocation = copy(invocation)  # The thread that runs it may finish it while we read it.
-    present = partial(answer_about, invocation, selection=wanted.selection, aliases=aliases, joined=joined)
-    is_quick = wanted.selection is None and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
+    view = View(
+        wanted.selection,
+        wanted.offset,
+        toolbox.default_selects.get(invocation.capability_id or "") or "",
+        toolbox.limits.max_answer,
+        takes_links=toolbox.agent.client not in _WITHOUT_LINKS and exchange.revision >= _FIRST_WITH_LINKS,
+    )
+    present = partial(answer_about, invocation, view=view, aliases=aliases, joined=joined)
+    is_quick = (
+        not (view.selection or view.default_select) and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
+    )
     answer = present() if is_quick and not has_file(invocation) else await asyncio.to_thread(present)
     if answer.gives_outcome and invocation.joinable:
         exchange.result = invocation

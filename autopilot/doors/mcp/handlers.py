@@ -6,8 +6,11 @@ from autopilot.doors.mcp import calling, meta_tools
 from autopilot.doors.mcp.answers import Result, refusal, structured
 from autopilot.doors.mcp.calling import AnswerOptions
 from autopilot.doors.mcp.contacts import offered_by
+from autopilot.doors.mcp.describing import described
 from autopilot.doors.mcp.exchange import Exchange
+from autopilot.doors.mcp.files import read_resource
 from autopilot.doors.mcp.finding import find_tool, search
+from autopilot.doors.mcp.fitting import first_part
 from autopilot.doors.mcp.listing import tool_list
 from autopilot.errors import BnwError
 from autopilot.runtime.threads import in_thread
@@ -28,7 +31,15 @@ async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) ->
         check_json(arguments, what="The input")
         return await _call_meta_tool(exchange, name, meta_tools.checked_arguments(name, arguments))
     except BnwError as error:
+        # MCP makes this an error of the protocol. An agent without a client has always had it as a result.
+        is_unknown = error.code == "unknown_tool" and name not in meta_tools.NAMES
+        if is_unknown and (await in_thread(exchange.open_toolbox)).agent.client:
+            raise
         return refusal(error)
+
+
+async def read_file(exchange: Exchange, uri: str) -> Result:
+    return {"contents": [await in_thread(lambda: read_resource(exchange.open_toolbox().agent, uri))]}
 
 
 async def _call_meta_tool(exchange: Exchange, name: str, asked: dict[str, Any]) -> Result:
@@ -42,9 +53,12 @@ async def _call_meta_tool(exchange: Exchange, name: str, asked: dict[str, Any]) 
         return await calling.call(
             exchange, asked["name"], tool_input, AnswerOptions.of(asked), only_if_it_reads=reads
         )
-    if name == meta_tools.DESCRIBE:
-        return structured((await find_tool(exchange, asked["name"])).as_json())
     toolbox = await in_thread(exchange.open_toolbox)
+    room = toolbox.limits.max_answer
+    if name == meta_tools.DESCRIBE:
+        tool = await find_tool(exchange, asked["name"])
+        return structured(await in_thread(described, tool, asked.get("path", ""), room))
     offered = await offered_by(toolbox.nodes)
     limit = int(asked.get("limit", meta_tools.DEFAULT_MATCHES))
-    return structured(await in_thread(search, toolbox, offered.tools, asked["query"], limit))
+    found = await in_thread(search, toolbox, offered.tools, asked["query"], limit)
+    return structured(first_part(found, room)[0] if room else found)

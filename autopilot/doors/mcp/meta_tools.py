@@ -79,7 +79,14 @@ DEFINITIONS = {
     DESCRIBE: _tool(
         DESCRIBE,
         "A tool's description and input schema, and whether it is read-only.",
-        {"name": _TOOL},
+        {
+            "name": _TOOL,
+            "path": {
+                "type": "string",
+                "maxLength": 1000,
+                "description": "Only this part of the schema, such as /properties/body.",
+            },
+        },
         _READS_HERE,
     ),
     CALL: _tool(
@@ -99,6 +106,11 @@ DEFINITIONS = {
         {
             "id": _ID,
             "select": _SELECT,
+            "offset": {
+                "type": "integer",
+                "minimum": 0,
+                "description": "Skip this many rows or characters of the list or text that `select` gives.",
+            },
             "wait": _WAIT,
         },
         _READS_HERE,

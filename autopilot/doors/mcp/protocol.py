@@ -16,7 +16,7 @@ from autopilot.doors.mcp import handlers
 from autopilot.doors.mcp.answers import Result
 from autopilot.doors.mcp.exchange import SCOPE_KEY, Exchange
 from autopilot.doors.mcp.meta_tools import INSTRUCTIONS
-from autopilot.errors import BnwError
+from autopilot.errors import BnwError, NotFound, TooLarge
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +33,8 @@ async def start(max_request_bytes: int) -> ASGIApp:
         instructions=INSTRUCTIONS,
         on_list_tools=_list_tools,
         on_call_tool=_call_tool,
+        on_list_resources=_list_resources,
+        on_read_resource=_read_resource,
         get_tool_input_schema=lambda name: None,  # Else each call would run the list handler too.
     )
     server.middleware.clear()  # Tracing, which nothing here collects.
@@ -64,6 +66,19 @@ async def _call_tool(
     return types.CallToolResult.model_validate(await _guarded(answer))
 
 
+async def _list_resources(
+    context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+) -> types.ListResourcesResult:
+    return types.ListResourcesResult(resources=[])  # Files are reached by the links in answers.
+
+
+async def _read_resource(
+    context: ServerRequestContext[Any], params: types.ReadResourceRequestParams
+) -> types.ReadResourceResult:
+    answer = handlers.read_file(_exchange_of(context), str(params.uri))
+    return types.ReadResourceResult.model_validate(await _guarded(answer))
+
+
 def _exchange_of(context: ServerRequestContext[Any]) -> Exchange:
     assert context.request is not None, "the door serves HTTP alone"
     exchange: Exchange = context.request.scope[SCOPE_KEY]
@@ -73,6 +88,8 @@ def _exchange_of(context: ServerRequestContext[Any]) -> Exchange:
 async def _guarded(answer: Awaitable[Result]) -> Result:
     try:
         return await answer
+    except (NotFound, TooLarge) as error:
+        raise MCPError(types.INVALID_PARAMS, error.message) from None
     except BnwError as error:
         raise MCPError(types.INTERNAL_ERROR, error.message) from None
     except Exception:

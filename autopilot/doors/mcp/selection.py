@@ -22,6 +22,7 @@ _BUILDERS = frozenset({"multi_select_list", "multi_select_dict", "literal", "fun
 
 class Selection:
     def __init__(self, expression: str) -> None:
+        self.expression = expression
         try:
             self._tree = jmespath.compile(expression).parsed
         except (ValueError, RecursionError) as error:

@@ -12,8 +12,10 @@ from starlette.responses import Response
 
 from autopilot.doors.mcp import handlers
 from autopilot.doors.mcp.exchange import Exchange
+from autopilot.errors import NotFound
 from autopilot.schemas import json_text
 
+_INVALID_PARAMS = -32602
 _REVISIONS = (None, "2025-03-26", "2025-06-18", "2025-11-25")
 
 
@@ -24,8 +26,12 @@ class PlainCall:
     arguments: dict[str, Any]
 
     async def answer(self, exchange: Exchange) -> Response:
-        result = await handlers.call_tool(exchange, self.name, self.arguments)
-        body = json_text({"jsonrpc": "2.0", "id": self.id, "result": result}, separators=(",", ":"))
+        reply: dict[str, Any] = {"jsonrpc": "2.0", "id": self.id}
+        try:
+            reply["result"] = await handlers.call_tool(exchange, self.name, self.arguments)
+        except NotFound as error:
+            reply["error"] = {"code": _INVALID_PARAMS, "message": error.message}
+        body = json_text(reply, separators=(",", ":"))
         return Response(body, media_type="application/json")
 
 

@@ -1,5 +1,6 @@
 """The tools of this node that are open to one agent, kept for as long as the terms stay the same."""
 
+import hashlib
 from datetime import timedelta
 from functools import cached_property
 
@@ -10,7 +11,8 @@ from autopilot.access.grants import open_to
 from autopilot.doors.mcp.tools import AgentTool
 from autopilot.errors import Unauthenticated
 from autopilot.lookup import is_name
-from autopilot.models import ClientToken, Identity, Role
+from autopilot.models import Capability, ClientToken, Identity, Role
+from autopilot.people.clients import limits_of
 from autopilot.people.consents import find_token
 from autopilot.people.identities import NODE_ROLES, identities
 from autopilot.people.tokens import authenticate, bearer_token
@@ -35,6 +37,8 @@ class Toolbox:
         self._good_until = min(
             filter(None, (now + _LONGEST_KEPT, lapse, access.expires_at if access else None))
         )
+        self.limits = limits_of(agent)
+        self.default_selects = dict(Capability.objects.filter(select__gt="").values_list("id", "select"))
         self._found: dict[str, AgentTool] = {}
         self.nodes = list(identities(*NODE_ROLES).exclude(url="")) if agent.reaches_other_nodes else []
 
@@ -45,7 +49,17 @@ class Toolbox:
         if name not in self._found and is_name(name):
             for capability in open_to(self.agent).select_related("revision").filter(tool=name):
                 self._found[name] = AgentTool.of(capability)
+        if name not in self._found and len(name) == self.limits.max_name:
+            whole = next((each for each in self.revisions if each != name == self.listed_name(each)), None)
+            return self.find(whole) if whole else None
         return self._found.get(name)
+
+    def listed_name(self, name: str) -> str:
+        """Short enough for the agent's client. The whole name works too."""
+        longest = self.limits.max_name
+        if longest is None or len(name) <= longest:
+            return name
+        return f"{name[: longest - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
     @cached_property
     def revisions(self) -> dict[str, str]:

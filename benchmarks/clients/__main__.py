@@ -1,0 +1,83 @@
+"""Real MCP clients, set up with what `bnw agent add --client` prints. `scripts/try-clients` runs this."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.clients.launching import NAMES, launch
+from benchmarks.clients.model import Model
+from tests.autopilot.doors.mcp.client import reading, share
+from tests.support.node import Node
+from tests.support.upstream import Upstream
+
+ROWS = [{"id": number, "note": "x" * 100} for number in range(2200)]  # About 260 kB.
+_commands = threading.Lock()
+
+
+def parsed(text):
+    """Fails if the client cut the answer. Some put words of their own around it."""
+    answer = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    return parsed(answer["text"]) if answer.get("type") == "text" else answer
+
+
+def job(node):
+    assert parsed((yield "api_one", {}))["output"]["body"] == ROWS[0]
+
+    first = parsed((yield "api_all", {}))
+    [more] = first["more"]
+    second = parsed(
+        (yield "get_result", {"id": first["id"], "select": more["select"], "offset": more["offset"]})
+    )
+    rows = first["output"]["body"] + second["output"]
+    assert rows == ROWS[: len(rows)]
+    assert len(rows) > more["offset"] > 0
+
+    waiting = parsed((yield "api_pay", {}))  # Nobody approves, so the client sits through the whole wait.
+    assert waiting["waiting_for"] == "provider"
+    with _commands:
+        node.bnw("provider", "run", waiting["id"])
+    assert parsed((yield "get_result", {"id": waiting["id"]}))["output"]["status"] == 200
+
+
+def works(client, node, programs, folder):
+    with _commands:
+        printed = (
+            node.run("agent", "add", client, "--client", client).out.split(":\n")[1].removesuffix("Changes")
+        )
+    home, model = folder / client, Model(job(node))
+    home.mkdir()
+    command, env = launch(client, printed, programs, home, Upstream(model).url)
+    ran = subprocess.run(
+        ["timeout", "300", *command],
+        cwd=home,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if model.outcome or ran.returncode:
+        print(f"FAILED {client}: {model.outcome}\n{(ran.stdout + ran.stderr)[-1200:]}", flush=True)
+        return False
+    print(f"ok     {client}: a read, a large answer, and a call that waits for approval", flush=True)
+    return True
+
+
+def main(programs, *chosen):
+    api = Upstream(lambda seen: (200, ROWS if seen.path == "/all" else ROWS[0]))
+    paths = {"/one": reading("one"), "/all": reading("all"), "/pay": {"post": reading("pay")["get"]}}
+    with tempfile.TemporaryDirectory() as folder, closing(Node(Path(folder) / "node")) as node:
+        share(node.start(), api, paths, "--access", "account", name="api")
+        node.bnw("provider", "policy", "api_pay", "--mode", "ask")
+        with ThreadPoolExecutor(len(NAMES)) as pool:
+            results = list(
+                pool.map(lambda each: works(each, node, Path(programs), Path(folder)), chosen or NAMES)
+            )
+    return 0 if all(results) else 1
+
+
+sys.exit(main(*sys.argv[1:]))
