@@ -13,6 +13,7 @@ from django.conf import settings
 from django.urls import get_resolver
 
 from autopilot.doors.cli import progress
+from autopilot.doors.mcp.tools import MAX_NATIVE_TOOLS
 from autopilot.errors import Unavailable
 from autopilot.invocations.running import run
 from autopilot.invocations.sweeper import sweeper_chores
@@ -20,6 +21,7 @@ from autopilot.peers.courier import Courier
 from autopilot.runtime import runtime
 from autopilot.runtime.chores import Chore, Chores
 from autopilot.runtime.waiters import waiters
+from autopilot.search.catalog import Embedder
 from bnwsite.asgi import build_application
 from bnwsite.logs import log_each_invocation
 from bnwsite.memory import settle_memory
@@ -67,7 +69,8 @@ class NodeServer(uvicorn.Server):
         self._worker = WorkerChild() if self._with_worker else None
         get_resolver().check()  # Imports every view now, and not during the first request.
         runtime().start(run)
-        self._chores = Chores([*sweeper_chores(), Chore("courier", 0.2, Courier().make_round)])
+        embedder = Chore("embedder", 0.5, Embedder(most_listed=MAX_NATIVE_TOOLS).catch_up)
+        self._chores = Chores([*sweeper_chores(), Chore("courier", 0.2, Courier().make_round), embedder])
         await super().startup(sockets)
         settle_memory()
         self._on_ready()

@@ -1,6 +1,16 @@
 """The node's state. Models only describe it: the functions of `setup` and `invocations` change it."""
 
-from autopilot.models.capabilities import Audience, Bar, Capability, Grant, Mode, Revision, Service, Stop
+from autopilot.models.capabilities import (
+    Audience,
+    Bar,
+    Capability,
+    Embedding,
+    Grant,
+    Mode,
+    Revision,
+    Service,
+    Stop,
+)
 from autopilot.models.clients import ClientToken, Consent, OAuthClient
 from autopilot.models.identities import Identity, Role
 from autopilot.models.invocations import PENDING, UNFINISHED, Invocation, State, WaitingFor
@@ -17,6 +27,7 @@ __all__ = [
     "Capability",
     "ClientToken",
     "Consent",
+    "Embedding",
     "Grant",
     "Identity",
     "Invocation",

@@ -68,6 +68,17 @@ class Revision(models.Model):
         return self.confirmed or self.marker != "loose"
 
 
+class Embedding(models.Model):
+    """What a revision means, for search. Derived, so it can be deleted and is made again."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, primary_key=True)
+    version = models.CharField(max_length=32)  # Of the model and of the texts that it read.
+    vector = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"embedding of {self.revision_id[:8]}"
+
+
 class CapabilityQuerySet(models.QuerySet["Capability"]):
     def shared(self) -> "CapabilityQuerySet":
         return self.filter(removed_at=None)

@@ -1,6 +1,5 @@
-"""Finding tools by everyday words. Plain text in, ranked entries out: no database and no model."""
+"""Finding tools by everyday words. `index` and `encoder` load NumPy, so import them only where used."""
 
 from autopilot.search.entries import Entry, headline
-from autopilot.search.index import Index
 
-__all__ = ["Entry", "Index", "headline"]
+__all__ = ["Entry", "headline"]

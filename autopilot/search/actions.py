@@ -1,5 +1,6 @@
 """What a tool does and what a query wants done, in the few actions that all APIs share."""
 
+import re
 from collections.abc import Sequence
 
 from autopilot.search.words import stem, stems_of
@@ -14,23 +15,41 @@ _VERBS = {
     "list get": "show see display check what which who how when where is are am does did count review",
     "search list get": "search find query locate filter",
     "get search list": "look lookup",
-    "create": "create new make add insert register generate submit upload draft build raise file log book "
+    "create update": "make",
+    "create": "create new add insert register generate submit upload draft build raise file log book "
     "place open start begin launch initiate issue publish post send give grant write save store record "
     "attach setup spin invite schedule",
     "update": "update edit change modify patch rename adjust alter amend correct fix replace upgrade "
     "downgrade increase decrease extend switch move mark reopen configure",
     "update create": "set put turn enable",
     "update delete": "close disable deactivate",
-    "delete": "delete remove destroy erase drop discard purge clear wipe revoke kick rid",
+    "delete": "delete remove destroy erase drop discard purge clear wipe revoke kick rid "
+    "trash prune uninstall",
     "delete update": "cancel stop end terminate undo",
 }
-_PHRASES = {"set up": "create", "get rid": "delete", "take down": "delete", "look for": "search list"}
+_PHRASES = {
+    "set up": "create",
+    "kick off": "create other",
+    "get rid": "delete",
+    "take down": "delete",
+    "throw away": "delete",
+    "throw out": "delete",
+    "look for": "search list",
+}
 _LIKELIHOODS = (1.0, 0.75, 0.6)
 # Verbs that say nothing beyond their action.
 PLAIN_VERBS = frozenset(
     stems_of(
         "list get retrieve fetch return show see look find create new make add update edit change modify "
         "delete remove set put take give info information detail"
+    )
+)
+# Verbs that end something. Said in a query, each asks for the tools that call themselves so, and no others.
+ENDINGS = frozenset(
+    stems_of(
+        "cancel stop end terminate close disable deactivate kill abort void dismiss reject decline leave "
+        "detach disconnect reset archive expire ban block logout purge erase destroy wipe revoke flush "
+        "forget invalidate truncate redact anonymize deregister"
     )
 )
 
@@ -42,6 +61,8 @@ def _weighted(actions: str) -> Actions:
 _BY_VERB = {stem(verb): _weighted(actions) for actions, verbs in _VERBS.items() for verb in verbs.split()}
 _BY_PHRASE = {tuple(stems_of(phrase)): _weighted(actions) for phrase, actions in _PHRASES.items()}
 _OPENERS = frozenset(stems_of("i we want need would like to please can could you let me us help do"))
+_UNDOING = re.compile(r"un(?!der|i[ftqvo]|til|paid|read|seen|sent|known|less)")
+NEGATIONS = frozenset({"not", "t", "never", "without"})
 # Any other verb, such as "refund" or "merge", most often does something.
 _OTHER_VERB: Actions = {"create": 0.7, "other": 0.7, "update": 0.5}
 _NO_VERB: Actions = {"list": 0.7, "get": 0.6}
@@ -60,9 +81,11 @@ def actions_wanted(stems: Sequence[str], *, opens_with_noun: bool) -> tuple[Acti
     if rest and rest[0] in _BY_VERB and not opens_with_noun:
         return _BY_VERB[rest[0]], start
     for place, each in enumerate(rest, start):  # As in "customer delete", or "slack: list channels".
+        if each in NEGATIONS:
+            break
         if each in PLAIN_VERBS and each in _BY_VERB and each != "new":
             return _BY_VERB[each], place
-    if rest and rest[0].startswith("un") and not opens_with_noun:
+    if rest and _UNDOING.match(rest[0]) and not opens_with_noun:
         return _weighted("delete other update"), None
     return _NO_VERB if opens_with_noun else _OTHER_VERB, None
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from autopilot.search.actions import PLAIN_VERBS, action_of
+from autopilot.search.actions import ENDINGS, PLAIN_VERBS, action_of
 from autopilot.search.synonyms import respelled
 from autopilot.search.words import stems_of, terms_of
 from autopilot.text import shorten
-from rwx.words import PARAMETER, plain_text, segments_of
+from rwx.words import PARAMETER, plain_text, segments_of, words_of
 
 _WEIGHTS = {
     "headline": 1.0,
@@ -34,14 +34,17 @@ class Features:
     pairs: frozenset[tuple[str, str]]
     action: str
     outdated: bool
+    destructive: bool
+    endings: frozenset[str]  # Verbs that ask for it in particular: "cancel", or "unpin" if it deletes pins.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     name: str
     summary: str
     letter: str
     features: Features
+    texts: tuple[str, ...]  # For the encoder. Stored vectors depend on them: see VECTOR_VERSION.
     foreign: bool = False  # Its words are another node's, and may be chosen to rank well.
 
     @classmethod
@@ -52,6 +55,7 @@ class Entry:
         description: str,
         letter: str,
         *,
+        destructive: bool = False,
         operation: str = "",
         service: str = "",
         tags: Sequence[str] = (),
@@ -84,21 +88,35 @@ class Entry:
         # Names such as PostCustomers open with the method, which is no verb of their own.
         name_words = [word for word in stems_of(own_name) if word != method.lower()]
         verbs = [*stems_of(title)[:1], *name_words[-1:], *(() if title else name_words[:1])]
+        action = action_of(method, verbs, names_one=segments[-1:] == [[PARAMETER]], reads=letter == "r")
         features = Features(
             weights,
             frozenset(core - PLAIN_VERBS),
             frozenset(about[-1]) - PLAIN_VERBS,
             frozenset(pair for terms in phrases for pair in pairwise(terms)),
-            action_of(method, verbs, names_one=segments[-1:] == [[PARAMETER]], reads=letter == "r"),
+            action,
             outdated=bool(_OUTDATED.search(f"{summary} {description[:60]}")),
+            destructive=destructive or action == "delete",
+            endings=frozenset(verb for verb in verbs if verb in ENDINGS or verb.startswith("un"))
+            | {f"un{term}" for term in about[-1]},
         )
-        return cls(name, title, letter, features)
+        spelled = " ".join(words_of(own_name))
+        return cls(name, title, letter, features, _texts(title or spelled, named, description, action))
 
 
 def headline(summary: str, description: str) -> str:
     """Many documents give no summaries. The first sentence of the description then stands in."""
     text = _GAP_LEFT_BY_MARKUP.sub("", plain_text(summary) or plain_text(description))
     return shorten(text if summary else _SENTENCE_END.split(text, maxsplit=1)[0], 200)
+
+
+def _texts(title: str, path: list[str], description: str, action: str) -> tuple[str, ...]:
+    """Three views of a tool. In one long text, the description would drown its verb and its subject."""
+    place, details = " ".join(path), plain_text(description)
+    if details.startswith(title[:-1]):
+        details = details[len(title) :]
+    verb = "" if action == "other" else action
+    return title, f"{title}. {place}. {details[:250]}", f"{verb} {place}" if place else title
 
 
 def _terms(text: str) -> list[str]:

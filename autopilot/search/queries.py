@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from autopilot.search.actions import PLAIN_VERBS, Actions, actions_wanted
+from autopilot.search.actions import ENDINGS, NEGATIONS, PLAIN_VERBS, Actions, actions_wanted
 from autopilot.search.synonyms import MEANINGS, respelled
 from autopilot.search.words import FILLER, stem
 from rwx.words import stem as singular
@@ -34,12 +34,17 @@ class Query:
     concepts: list[Concept]
     pairs: set[tuple[str, str]]
     actions: Actions
+    spoken: dict[str, float]  # Each term of any reading, with its best fit.
+    destroys: bool  # It says "delete" or the like, which asks for any destructive tool.
+    endings: set[str]  # Such as "cancel", which may just as well mean a change of state.
 
 
 def read_query(text: str, vocabulary: Collection[str]) -> Query:
     words = words_of(text)[:_MAX_WORDS]
     stems = respelled([stem(word) for word in words])
-    actions, verb_at = actions_wanted(stems, opens_with_noun=bool(words) and _opens_a_noun_phrase(words[0]))
+    # In "deleted files" and "who removed it", nobody asks for that to be done.
+    verbs = [word if word.endswith("ed") else each for word, each in zip(words, stems, strict=True)]
+    actions, verb_at = actions_wanted(verbs, opens_with_noun=bool(words) and _opens_a_noun_phrase(words[0]))
     concepts = []
     in_phrases: set[int] = set()
     for place in range(len(stems)):
@@ -52,7 +57,17 @@ def read_query(text: str, vocabulary: Collection[str]) -> Query:
         if readings := _readings(term, words[place : place + 2], vocabulary):
             concepts.append(Concept(readings, weight * _IN_PHRASE_WEIGHT if place in in_phrases else weight))
     terms = [term for term in stems if term not in FILLER]
-    return Query(concepts, set(pairwise(terms)), actions)
+    spoken: dict[str, float] = {}
+    for reading, fit in (each for concept in concepts for each in concept.readings.items()):
+        spoken |= {term: max(fit, spoken.get(term, 0)) for term in reading}
+    endings = set() if "list" in actions else _endings(verbs)
+    return Query(concepts, set(pairwise(terms)), actions, spoken, actions.keys() == {"delete"}, endings)
+
+
+def _endings(verbs: list[str]) -> set[str]:
+    said = set(takewhile(lambda verb: verb not in NEGATIONS, verbs))
+    meant = {terms[0] for verb in said for terms in MEANINGS.get((verb,), ())}
+    return {verb for verb in said | meant if verb in ENDINGS or verb.startswith("un")}
 
 
 def _opens_a_noun_phrase(word: str) -> bool:

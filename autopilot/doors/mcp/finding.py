@@ -1,9 +1,6 @@
 """Finding an agent's tool, by its name or by words."""
 
-import json
-import threading
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import Any
 
 from autopilot.doors.mcp.contacts import CALL_PATIENCE_SECONDS, remote_node
@@ -12,16 +9,9 @@ from autopilot.doors.mcp.offered import prefix_of
 from autopilot.doors.mcp.toolbox import Toolbox
 from autopilot.doors.mcp.tools import AgentTool
 from autopilot.errors import NotFound
-from autopilot.models import Revision
 from autopilot.runtime.threads import in_thread
-from autopilot.search import Entry, Index
+from autopilot.search.catalog import search_tools
 from autopilot.text import shorten, suggestion
-
-_BATCH = 200
-_MAX_ENTRIES = 50_000
-
-_entries: dict[str, Entry] = {}  # By revision, which never changes.
-_indexing = threading.Lock()
 
 
 async def find_tool(exchange: Exchange, name: str) -> AgentTool:
@@ -44,35 +34,6 @@ async def find_tool(exchange: Exchange, name: str) -> AgentTool:
 
 
 def search(toolbox: Toolbox, offered: Sequence[AgentTool], query: str, limit: int) -> dict[str, Any]:
-    with _indexing:
-        index = _index(tuple(toolbox.revisions.values()), tuple(offered))
-    found = index.search(query, limit)
+    foreign = tuple(tool.foreign_entry for tool in offered)
+    found = search_tools(tuple(toolbox.revisions.values()), foreign, query, limit)
     return {"tools": [{"name": each.name, "summary": each.summary, "letter": each.letter} for each in found]}
-
-
-@lru_cache(maxsize=8)
-def _index(revisions: tuple[str, ...], offered: tuple[AgentTool, ...]) -> Index:
-    """Agents with the same tools share one."""
-    if len(_entries) > _MAX_ENTRIES:
-        _entries.clear()
-    unread = [each for each in revisions if each not in _entries]
-    for start in range(0, len(unread), _BATCH):
-        rows = Revision.objects.filter(id__in=unread[start : start + _BATCH])
-        rows = rows.select_related("capability__service")
-        for revision in rows.defer("descriptor", "config", "capability__service__settings"):
-            _entries[revision.id] = _entry_of(revision)
-    return Index([*(_entries[each] for each in revisions), *(tool.foreign_entry for tool in offered)])
-
-
-def _entry_of(revision: Revision) -> Entry:
-    capability = revision.capability
-    return Entry.of(
-        capability.tool,
-        revision.summary,
-        revision.description,
-        revision.letter,
-        operation=capability.operation,
-        service=capability.service.name if capability.service else "",
-        tags=capability.tags,
-        input_schema=json.loads(revision.input_schema),
-    )

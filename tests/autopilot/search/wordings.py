@@ -5,12 +5,25 @@ from pathlib import Path
 
 from tests.corpus import GITHUB, SLACK, STRIPE
 
-DOCUMENTS = {"github": GITHUB, "stripe": STRIPE, "slack": SLACK}
-OTHER_DOCUMENTS = {
+TUNING_DOCUMENTS = {
+    "github": GITHUB,
+    "stripe": STRIPE,
+    "slack": SLACK,
     "spotify": "spotify.com.json",
     "asana": "asana.com.json",
     "digitalocean": "digitalocean.com.json",
     "gmail": "googleapis.com/gmail.json",
+    "keycloak": "keycloak.local.json",
+    "gitea": "gitea.io.json",
+}
+TEST_DOCUMENTS = {
+    "docker": "docker.com/engine.json",
+    "box": "box.com.json",
+    "calendar": "googleapis.com/calendar.json",
+    "netlify": "netlify.com.json",
+    "square": "squareup.com.json",
+    "xero": "xero.com/xero_accounting.json",
+    "zoom": "zoom.us.json",
 }
 
 
