@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("autopilot", "0006_api_status"),
+        ("autopilot", "0007_agent_limits"),
     ]
 
     operations = [
