@@ -42,6 +42,7 @@ def launch(client, printed, programs, home, model_url):
         _write(home / ".mcp.json", printed)
         env |= {"ANTHROPIC_BASE_URL": model_url, "ANTHROPIC_API_KEY": "stub"}
         env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+        env |= {"ENABLE_TOOL_SEARCH": "false"}  # The stub calls only the tools that it is shown.
         program = next(modules.glob("@anthropic-ai/claude-code-*/claude"))
         return [program, "-p", _PROMPT, "--mcp-config", ".mcp.json", "--allowedTools", "mcp__bnw"], env
     if client == "codex":
