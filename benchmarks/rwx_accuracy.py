@@ -1,6 +1,7 @@
 """How often each engine is exact, too loose and too tight, on vendors held out of training and tuning.
 
 Run `python -m benchmarks.rwx_accuracy`. While changing rules or thresholds, use `--split tuning`.
+`--split unseen` scores a random sample of whole documents from outside APIs.guru's directory.
 """
 
 import argparse
@@ -10,6 +11,7 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
+from benchmarks import rwx_unseen
 from rwx.labelling import Labeller
 from rwx.model.features import method_group
 from training import dataset
@@ -53,17 +55,28 @@ def measure(engine: str, labelled: list[Example], other_gets: list[Example]) -> 
     ]
 
 
+def unasked(examples: Sequence[Example]) -> str:
+    gets = [example for example in examples if method_group(example.facts.method) == "GET"]
+    verdicts = Labeller().label({str(n): example.facts for n, example in enumerate(gets)}).verdicts.values()
+    settled = [each for each, verdict in zip(gets, verdicts, strict=True) if verdict.marker == "settled"]
+    acting = sum(each.letter != "r" for each in settled)
+    return (
+        f"Of {len(gets)} labelled GETs, {sum(each.letter != 'r' for each in gets)} act. "
+        f"The default engine lets {len(settled)} run unasked, of which {acting} act."
+    )
+
+
 def without_names(examples: list[Example]) -> list[Example]:
     return [replace(example, facts=dataset.nameless(example.facts)) for example in examples]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--split", choices=["test", "tuning"], default="test")
+    parser.add_argument("--split", choices=["test", "tuning", "unseen"], default="test")
     parser.add_argument("--jev", action="store_true", help="also ask Jev, at your cost")
     options = parser.parse_args()
 
-    data = dataset.load(options.split)
+    data = rwx_unseen.load() if options.split == "unseen" else dataset.load(options.split)
     methods = Counter(method_group(example.facts.method) for example in data.labelled)
     vendors = len({example.vendor for example in data.labelled})
     print(f"{len(data.labelled)} labelled operations of {vendors} vendors: {dict(methods)}")
@@ -78,6 +91,7 @@ def main() -> None:
     rows = [[engine, text, *measure(engine, *texts[text])] for text in texts for engine in engines]
     headers = ["Engine", "Text", "Natural mix", "Natural mix, all GETs", "Labelled rows", *NATURAL_MIX]
     print(tabulate(rows, headers, tablefmt="github"))
+    print(f"\n{unasked(data.labelled)}")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from autopilot.setup.kinds import KeepFile, Kind, Offering, Wanted, server_of, s
 from rest_tools.documents.fetching import FETCHING_OPTIONS
 from rest_tools.documents.provenance import Provenance
 from rest_tools.documents.store import find_document, stored_documents
+from rest_tools.labels import judged_tighter
 from rest_tools.sharing.settings import REST_OPTIONS, declared_server
 from rest_tools.sharing.wanted import FETCHING_PREFIX, WantedApi
 from rest_tools.tools import config_of, missing_consent, pin_of
@@ -44,6 +45,9 @@ class RestKind(Kind):
     key, title, icon = "rest", "REST API", "api"
     options = (*_DOCUMENT_OPTIONS, *_FETCHING_OPTIONS, *REST_OPTIONS)
     tool_options = (*_DOCUMENT_OPTIONS, *REST_OPTIONS)
+
+    def judged_tighter(self, tools: Sequence[Capability]) -> dict[str, int]:
+        return judged_tighter(tools)
 
     def settings(self, stored: dict[str, Any]) -> dict[str, Any]:
         connection = Connection.load(stored["connection"])

@@ -1,28 +1,31 @@
-"""Reviewing letters: the doubtful ones first, each confirmed or corrected by the owner."""
+"""Letters for the owner to review, the doubtful ones first."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from autopilot.access.capabilities import Label, Tool, publish
-from autopilot.access.selection import find_service
+from autopilot.access.capabilities import Label
 from autopilot.errors import NotFound
-from autopilot.models import Capability, Service
-from autopilot.people import audit
-from autopilot.people.actors import Actor
-from autopilot.setup.plans import Action, Report
+from autopilot.models import Capability
+from autopilot.options import Option, Settings, merged
+from autopilot.text import plural
 from rest_tools.apis import choose_rest_tools
-from rest_tools.documents.listing import Listing, listing_of
-from rest_tools.documents.names import OperationNames
-from rest_tools.documents.store import find_document, looks_like_hash, stored_documents
-from rest_tools.models import Correction
-from rest_tools.tools import config_of, missing_consent, rest_capabilities
+from rest_tools.documents.listing import Row, current_listing, is_tighter, listing_of
+from rest_tools.documents.store import find_document, listed_documents, looks_like_hash
+from rest_tools.tools import ToolConfig, config_of, missing_consent
+from rwx.verdict import LETTERS
 
-UNSET = "unset"
 # A loose letter may let something run unasked, whereas a tight one only costs an approval.
 _DOUBT = {"loose": 0, "tight": 1, "settled": 2}
+
+FILTER_OPTIONS = (
+    Option("with_letter", "text", "Only those with this letter", metavar="r|w|x", choices=LETTERS),
+    Option("doubtful", "flag", "Only those that may be too loose, and are not confirmed"),
+    Option("tighter", "flag", "Only those that are judged tighter since an upgrade"),
+    Option("tag", "text", "Only those with this tag", metavar="TAG"),
+    Option("search", "text", "Only those with these words", "In the method, path, name or summary.", "WORDS"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,43 @@ class Labelled:
     tool: str | None
     service: int | None
     title: str
-    fingerprint: str
     label: Label
+    listed: Row = field(compare=False)
     stopped: str = ""  # Why this letter keeps its tool from running.
+    tighter: Label | None = None  # What an upgrade made of it, until the owner takes that or keeps theirs.
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.label.marker == "loose" and not self.label.confirmed
+
+    @property
+    def caution(self) -> str:
+        """Why it is not confirmed along with others."""
+        if self.tighter:
+            return f"It is now judged {self.tighter.letter}: {self.tighter.reason}"
+        return "" if self.label.confirmed else self.listed.caution
+
+    def fits(self, where: Settings) -> bool:
+        text = f"{self.operation} {self.operation_id or ''} {self.tool or ''} {self.listed.summary}".lower()
+        return (
+            where.get("with_letter", self.label.letter) == self.label.letter
+            and (self.is_doubtful or "doubtful" not in where)
+            and (self.tighter is not None or "tighter" not in where)
+            and ("tag" not in where or where["tag"] in self.listed.tags)
+            and all(word in text for word in where.get("search", "").lower().split())
+        )
 
     def as_json(self) -> dict[str, Any]:
         names = {"operation": self.operation, "operation_id": self.operation_id, "tool": self.tool}
-        return names | vars(self.label) | {"stopped": self.stopped or None}
+        notes = {"stopped": self.stopped or None, "caution": self.caution or None}
+        return names | vars(self.label) | notes | {"tighter": self.tighter and self.tighter.letter}
 
 
-def labels_for(target: str) -> list[Labelled]:
+def filter_in(given: Settings) -> dict[str, Any]:
+    return merged({}, {each.name: given.get(each.name) for each in FILTER_OPTIONS}, FILTER_OPTIONS)
+
+
+def labels_for(target: str, where: Settings | None = None) -> list[Labelled]:
     """Of an API, a tool or a document's hash. The doubtful ones come first."""
     try:
         rows = _of_tools(choose_rest_tools(target).tools)
@@ -50,104 +80,46 @@ def labels_for(target: str) -> list[Labelled]:
             raise
         stored = find_document(target)
         rows = [
-            Labelled(row.operation, row.operation_id, None, None, stored.title, row.fingerprint, row.label)
+            Labelled(row.operation, row.operation_id, None, None, stored.title, row.label, row)
             for row in listing_of(stored).rows
         ]
-    return sorted(rows, key=lambda row: (row.label.confirmed, _DOUBT[row.label.marker]))
+    rows = [row for row in rows if row.fits(where or {})]
+    return sorted(rows, key=lambda row: (not row.tighter, row.label.confirmed, _DOUBT[row.label.marker]))
 
 
-def set_letters(target: str, letters: Mapping[str, str | None], *, by: Actor) -> Action:
-    """Correct each named operation to its letter, confirm it with None, or take that back with UNSET.
-
-    A letter for an API or a tool stays with that API, unless it is tighter than the document's own. That one,
-    like any for a document's hash, also reaches the other APIs that are shared from the document.
-    """
-
-    def make() -> Report:
-        rows = {row.operation: row for row in labels_for(target)}
-        names = OperationNames({key: (row.operation_id, row.tool) for key, row in rows.items()})
-        chosen = {
-            (row := rows[names.find(name)]): letter or row.label.letter for name, letter in letters.items()
-        }
-        audit.record(by, "label", target, letters={row.operation: letter for row, letter in chosen.items()})
-        _correct(chosen, by)
-        keys = {row.operation for row in chosen}
-        return {"operations": [row.as_json() for row in labels_for(target) if row.operation in keys]}
-
-    return Action(by, make)
+def judged_tighter(capabilities: Sequence[Capability]) -> dict[str, int]:
+    """By API, how many of its tools an upgrade has judged tighter than they are shared."""
+    names = {each.service_id: str(each.service) for each in capabilities}
+    return dict(Counter(names[row.service] for row in _of_tools(capabilities) if row.tighter))
 
 
-def keep_corrections(service: Service, tools: Sequence[Tool]) -> None:
-    """So that they outlast a new version, a new title, and a tool that is stopped and shared again."""
-    Correction.objects.filter(
-        service=service, operation__in=[each.operation for each in tools if each.label.confirmed]
-    ).delete()
-    Correction.objects.bulk_create(
-        Correction(
-            service=service,
-            operation=each.operation,
-            fingerprint=each.config["fingerprint"],
-            letter=each.label.letter,
-        )
-        for each in tools
-        if each.label.confirmed
-    )
-
-
-def _correct(chosen: Mapping[Labelled, str], by: Actor) -> None:
-    documents = stored_documents().defer(None).defer("content").in_bulk()
-    listed = cache(
-        lambda hash: {row.operation: row.label for row in Listing.load(documents[hash].listing).rows}
-    )
-    shared, changed = defaultdict(list), defaultdict(list)
-    for each in rest_capabilities().filter(operation__in=[row.operation for row in chosen]):
-        config = config_of(each.revision)
-        shared[documents[config.document].title, config.fingerprint, each.operation].append(
-            (each, config.document)
-        )
-    for row, letter in chosen.items():
-        for_any: dict[str, Any] = {"service": None, "title": row.title, "operation": row.operation}
-        tools = shared[row.title, row.fingerprint, row.operation]
-        tightens = letter != UNSET and any(letter > listed(hash)[row.operation].letter for _, hash in tools)
-        if letter == UNSET:
-            Correction.objects.filter(**for_any).delete()
-        elif row.service is None or tightens:
-            Correction.objects.update_or_create(
-                {"letter": row.label.corrected(letter).letter}, **for_any, fingerprint=row.fingerprint
-            )
-        for tool, hash in tools:
-            if row.service not in (None, tool.service_id) and not (
-                tightens and letter > tool.revision.letter
-            ):
-                continue
-            Correction.objects.filter(service=tool.service, operation=row.operation).delete()
-            label = (
-                listed(hash)[row.operation] if letter == UNSET else Label.of(tool.revision).corrected(letter)
-            )
-            changed[find_service(str(tool.service))].append(replace(Tool.of(tool), label=label))
-    for service, relabelled in changed.items():
-        publish(service, relabelled, by=by, action="relabel")
-        keep_corrections(service, relabelled)
-
-
-def _of_tools(capabilities: list[Capability]) -> list[Labelled]:
-    configs = [config_of(capability.revision) for capability in capabilities]
-    documents = stored_documents().defer(None).defer("content").in_bulk({each.document for each in configs})
-    ids = {
-        (stored.hash, row.operation): row.operation_id
-        for stored in documents.values()
-        for row in Listing.load(stored.listing).rows
-    }
+def upgrade_notes(capabilities: Sequence[Capability]) -> list[str]:
     return [
-        Labelled(
-            config.operation,
-            ids.get((config.document, config.operation)),
-            capability.tool,
-            capability.service_id,
-            documents[config.document].title,
-            config.fingerprint,
-            Label.of(capability.revision),
-            missing_consent(config, capability.revision.letter),
-        )
-        for capability, config in zip(capabilities, configs, strict=True)
+        f"This version judges {plural(count, 'tool')} of {name} tighter than shared, and has changed none. "
+        f"To review: bnw rest label {name} --tighter"
+        for name, count in judged_tighter(capabilities).items()
     ]
+
+
+def _of_tools(capabilities: Sequence[Capability]) -> list[Labelled]:
+    configs = [config_of(capability.revision) for capability in capabilities]
+    documents = listed_documents().in_bulk({each.document for each in configs})
+    listings = {hash: current_listing(stored) for hash, stored in documents.items()}
+    rows = {(hash, row.operation): row for hash, listing in listings.items() for row in listing.rows}
+    unreviewed = {each for listing in listings.values() for each in listing.unreviewed}
+
+    def labelled(tool: Capability, config: ToolConfig) -> Labelled:
+        row, label = rows[config.document, config.operation], Label.of(tool.revision)
+        return Labelled(
+            config.operation,
+            row.operation_id,
+            tool.tool,
+            tool.service_id,
+            documents[config.document].title,
+            label,
+            replace(row, fingerprint=config.fingerprint),
+            missing_consent(config, label.letter),
+            row.label if tool.id in unreviewed and is_tighter(row.label, label) else None,
+        )
+
+    return list(map(labelled, capabilities, configs))

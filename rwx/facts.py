@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from rwx.inputs import Field, fields_of
 from rwx.openapi import BrokenReference, Document, Operation
 from rwx.openapi.fields import mapping, sequence
 from rwx.words import stem, words_of
@@ -23,10 +24,16 @@ class Facts:
     hints: tuple[str, ...] = ()
     """What the document says beyond the text, such as `field:password` or `answer:202`."""
 
+    fields: tuple[Field, ...] = ()
+
     @classmethod
-    def of(cls, operation: Operation, hints: tuple[str, ...] = ()) -> "Facts":
-        name = operation.operation_id or ""
-        return cls(operation.method, operation.path, name, operation.summary, operation.description, hints)
+    def of(
+        cls, operation: Operation, hints: tuple[str, ...] = (), document: Document | None = None
+    ) -> "Facts":
+        name, fields = operation.operation_id or "", fields_of(document, operation)
+        return cls(
+            operation.method, operation.path, name, operation.summary, operation.description, hints, fields
+        )
 
 
 def facts_in(document: Document) -> dict[str, Facts]:
@@ -40,7 +47,7 @@ def facts_in(document: Document) -> dict[str, Facts]:
     facts = {}
     for operation in document.operations:
         hints = (*sorted(siblings[operation.path.rstrip("/")]), *_hints(document, operation))
-        facts[operation.key] = Facts.of(operation, tuple(dict.fromkeys(hints)))
+        facts[operation.key] = Facts.of(operation, tuple(dict.fromkeys(hints)), document)
     return facts
 
 

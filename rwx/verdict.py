@@ -1,6 +1,6 @@
 """What we say about one operation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Letter = Literal["r", "w", "x"]
@@ -33,10 +33,17 @@ class Verdict:
     reason: str
     """Why, in words that a person can check against the document."""
 
+    caution: str = ""
+    """The part of the reason that names a risk which the letter does not show, if there is one."""
+
+    def doubted(self, caution: str) -> "Verdict":
+        """This r or w, for a person to check."""
+        return replace(self, marker="loose", reason=f"{self.reason} {caution}", caution=caution)
+
     def moved(self, letter: Letter, evidence: Evidence, reason: str) -> "Verdict":
         """This verdict after a model chose `letter`. Agreeing with the rules changes only the reason."""
         if letter == self.letter:
-            return Verdict(letter, self.marker, self.evidence, self.destructive, reason)
+            return replace(self, reason=reason)
         return Verdict(letter, "tight" if letter == "x" else "loose", evidence, False, reason)
 
     def undecided(self, evidence: Evidence, reason: str) -> "Verdict":

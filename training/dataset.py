@@ -96,7 +96,7 @@ def invented() -> list[Example]:
 
 def nameless(facts: Facts) -> Facts:
     """The operation as a document without names, summaries or descriptions gives it."""
-    return Facts(facts.method, facts.path, hints=facts.hints)
+    return Facts(facts.method, facts.path, hints=facts.hints, fields=facts.fields)
 
 
 def _labels() -> dict[str, dict[str, Letter]]:

@@ -72,6 +72,10 @@ class Kind:
         signs_in = SignIn.objects.filter(service=service).exists()
         return {"Sign-in": reverse("service-sign-in", args=[service.name])} if signs_in else {}
 
+    def judged_tighter(self, tools: Sequence[Capability]) -> dict[str, int]:
+        """By service, how many of these tools an upgrade has judged tighter than they are shared."""
+        return {}
+
     def readiness_keys(self, revisions: Sequence[Revision]) -> list[Hashable]:
         """Tools with one key are ready or not together, so a list need only check one of them."""
         return [revision.id for revision in revisions]

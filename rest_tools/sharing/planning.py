@@ -18,11 +18,11 @@ from autopilot.services.oauth.client import OAuthClient
 from autopilot.setup.kinds import Offering
 from autopilot.setup.services import kept_settings, shared_under
 from autopilot.text import suggestion
+from rest_tools.corrections import keep_corrections
 from rest_tools.documents.changes import is_version_of
-from rest_tools.documents.listing import Row, listing_of
+from rest_tools.documents.listing import Row, is_tighter, listing_of
 from rest_tools.documents.provenance import Provenance
 from rest_tools.documents.store import located, stored_documents
-from rest_tools.labels import keep_corrections
 from rest_tools.models import KIND, StoredDocument
 from rest_tools.scopes import ScopeFinder
 from rest_tools.sharing.login import login_operation
@@ -174,7 +174,8 @@ class Planner:
     def _tool(self, row: Row, name: str, config: ToolConfig, earlier: Capability | None) -> Tool:
         operation, label = self._operation(row), row.label
         if earlier and config_of(earlier.revision).fingerprint == row.fingerprint:
-            label = _kept_label(Label.of(earlier.revision), label)
+            is_new_version = config_of(earlier.revision).document != self._stored.hash
+            label = _kept_label(Label.of(earlier.revision), label, may_tighten=is_new_version)
         schema = self._compile(row, config.connection).input_schema
         if missing_consent(config, "r" if self._lets_reads_wait else label.letter):
             raise Invalid(
@@ -246,8 +247,11 @@ def _check_issuers(oauth: OAuthClient, trusted: set[str]) -> None:
         )
 
 
-def _kept_label(published: Label, listed: Label) -> Label:
-    """While an operation is unchanged, only a person loosens its letter or lifts the doubt on it."""
+def _kept_label(published: Label, listed: Label, *, may_tighten: bool) -> Label:
+    """While an operation is unchanged, only a person loosens its letter or lifts the doubt on it.
+
+    Nor does an upgrade tighten it: the owner is told instead.
+    """
     if listed.confirmed:
         return published if published.confirmed and published.letter == listed.letter else listed
-    return published if published.confirmed or published.letter >= listed.letter else listed
+    return listed if may_tighten and not published.confirmed and is_tighter(listed, published) else published

@@ -14,12 +14,12 @@ from autopilot.net import origin_of
 from autopilot.options import Settings, only
 from autopilot.people.actors import Actor
 from autopilot.setup.kinds import Offering, Wanted
+from rest_tools.corrections import keep_corrections
 from rest_tools.documents.fetching import fetching_from
 from rest_tools.documents.importing import keep_document, read_unless_kept
 from rest_tools.documents.listing import Listing, Row
 from rest_tools.documents.names import OperationNames
 from rest_tools.documents.provenance import Provenance, read_overlays
-from rest_tools.labels import keep_corrections
 from rest_tools.models import KIND, Correction, StoredDocument
 from rest_tools.sharing.planning import Planner
 from rest_tools.sharing.selection import Selection

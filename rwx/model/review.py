@@ -13,6 +13,8 @@ from rwx.verdict import LETTERS, READ_METHODS, WRITE_METHODS, Letter, Verdict
 # How sure the model must be that a letter is not too loose: to go below the rules' letter, and otherwise.
 TO_LOWER = 0.80
 TO_KEEP = 0.75
+# How sure it must be that a GET reads, for that to go unquestioned.
+TO_SETTLE = 0.90
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +74,9 @@ def _verdict(ruling: Ruling, chances: Chances, confidence: int | None, outcomes:
     else:
         letter, decided = likeliest, chances.of(likeliest) >= confidence / 100
 
-    if not decided or (ruling.sets_credential and letter != "x"):
+    if ruling.is_firm and letter < ruled.letter == "w":
+        letter = "w"
+    if not decided or (ruling.is_firm and letter < ruled.letter):
         outcomes.undecided += 1
         unsure = f"The model ({chances}) is not sure enough of a looser letter than x."
         return ruled.undecided("rwxlite", f"{ruled.reason} {unsure}")
@@ -85,7 +89,12 @@ def _verdict(ruling: Ruling, chances: Chances, confidence: int | None, outcomes:
     else:
         outcomes.lowered += 1
         opinion = f"lowers {ruled.letter} to"
-    return ruled.moved(letter, "rwxlite", f"{ruled.reason} The model ({chances}) {opinion} {letter}.")
+    verdict = ruled.moved(letter, "rwxlite", f"{ruled.reason} The model ({chances}) {opinion} {letter}.")
+    if letter == "r" != ruled.letter and ruling.read_caution:
+        return verdict.doubted(ruling.read_caution)
+    if verdict.marker == "settled" and letter == "r" and chances.r < TO_SETTLE:
+        return verdict.doubted("That is not sure enough for a read to run unasked.")
+    return verdict
 
 
 def _loosest_safe(chances: Chances, ruled: Letter) -> Letter:

@@ -5,7 +5,9 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from rwx.facts import Facts
+from rwx.rules import signs
 from rwx.rules import vocabulary as words
+from rwx.rules.choices import Choice, choice_in
 from rwx.rules.reading import Reading, Word, read
 from rwx.rules.vocabulary import Kind
 from rwx.verdict import READ_METHODS, WRITE_METHODS, Evidence, Letter, Marker, Verdict
@@ -23,8 +25,11 @@ class Ruling(NamedTuple):
     rule: str
     """A short name for the rule that decided, which the local model takes as a feature."""
 
-    sets_credential: bool = False
-    """A model never lowers such a row."""
+    is_firm: bool = False
+    """A model may raise such a letter, and never lowers it."""
+
+    read_caution: str = ""
+    """What speaks against running it unasked, should a model find that it reads."""
 
 
 class _Finding(NamedTuple):
@@ -32,16 +37,34 @@ class _Finding(NamedTuple):
     rule: str
     reason: str
     kind: Kind | None = None
+    is_firm: bool = False
 
 
 def apply_rules(facts: Facts) -> Ruling:
     method = facts.method
-    floor, finding = _floor(method), _finding(facts)
+    reading = read(facts)
+    floor, finding = _floor(method), _finding(facts, reading)
+    choice = choice_in(facts, reading) if method in READ_METHODS | WRITE_METHODS else None
+    if (chosen := _chosen(choice, method)) and chosen.letter >= (finding or floor).letter:
+        finding = chosen
     evidence: Evidence = "list" if finding else "floor"
-    letter, rule, reason, kind = finding or floor
+    letter, rule, reason, kind, is_firm = finding or floor
     destructive = letter == "x" and (method == "DELETE" or kind is Kind.REMOVAL)
     verdict = Verdict(letter, _marker(method, letter), evidence, destructive, reason)
-    return Ruling(verdict, f"{rule} {kind.name.lower()}" if kind else rule, rule == "sets-credential")
+    caution = signs.reveals_secrets(facts) or (choice.reason if choice and not choice.letter else "")
+    if method in READ_METHODS:
+        caution = caution or signs.may_act(facts, reading)
+    if letter == "r" and caution:
+        verdict = verdict.doubted(caution)
+    return Ruling(verdict, f"{rule} {kind.name.lower()}" if kind else rule, is_firm, caution)
+
+
+def _chosen(choice: Choice | None, method: str) -> _Finding | None:
+    """A write whose choices are unknown may do anything. Such a GET is only doubted."""
+    if choice is None or (choice.letter is None and method in READ_METHODS):
+        return None
+    kind = words.ONE_WAY_VERBS.get(choice.verb)
+    return _Finding(choice.letter or "x", "choice", choice.reason, kind, is_firm=True)
 
 
 def _floor(method: str) -> _Finding:
@@ -62,16 +85,36 @@ def _marker(method: str, letter: Letter) -> Marker:
     return "tight" if method in READ_METHODS | WRITE_METHODS else "settled"
 
 
-def _finding(facts: Facts) -> _Finding | None:
+def _finding(facts: Facts, reading: Reading) -> _Finding | None:
     if facts.method in READ_METHODS:
-        return _read_that_acts(read(facts))
-    if facts.method == "POST":
-        return _post(read(facts))
-    if facts.method in ("PUT", "PATCH"):
-        return _edit_for_good(read(facts))
+        return _read(facts, reading)
+    if facts.method in WRITE_METHODS:
+        return _write(facts, reading)
     if facts.method == "DELETE":
         return _recoverable_delete(facts)
     return None
+
+
+def _read(facts: Facts, reading: Reading) -> _Finding | None:
+    acts = _read_that_acts(reading)
+    if sign := signs.hands_out_credential(facts, reading):
+        return _Finding("x", "noun", sign, Kind.CREDENTIAL, is_firm=True)
+    if acts is None:
+        return None
+    # The model has seen few GETs that act. It is only better on a lone word, and on "create a picture".
+    is_said_twice = len(reading.verbs) > 1 and not _first(reading.verbs, words.CREATE_VERBS)
+    return acts._replace(is_firm=is_said_twice or acts.kind in (Kind.REMOVAL, Kind.CANCELLATION))
+
+
+def _write(facts: Facts, reading: Reading) -> _Finding | None:
+    if facts.method == "POST" and (sign := signs.called_a_query(facts, reading)):
+        return _handed_out(reading) or _Finding("r", "read-verb", sign)
+    found = _post(reading) if facts.method == "POST" else _edit_for_good(reading)
+    if (found and found.letter == "r") or not (sign := signs.gives_power(facts, reading)):
+        return found
+    if found and found.rule == "verb":
+        return found._replace(is_firm=True)
+    return _Finding("x", "noun", sign, Kind.ACCESS, is_firm=True)
 
 
 def _read_that_acts(reading: Reading) -> _Finding | None:
@@ -136,8 +179,9 @@ def _guarded(reading: Reading) -> _Finding | None:
         return _one_way("word", above, words.GUARDED_NOUNS[above.text]) if above else None
     finding = _one_way("noun", thing, words.GUARDED_NOUNS[thing.text])
     if thing.text in words.SECRET_NOUNS and _first(reading.verbs, words.EDIT_VERBS):
-        return finding._replace(rule="sets-credential")
-    return finding
+        return finding._replace(rule="sets-credential", is_firm=True)
+    sets_it = _first(reading.verbs, words.EDIT_VERBS | words.CREATE_VERBS)
+    return finding._replace(is_firm=bool(sets_it) and finding.kind is Kind.DATA_FLOW)
 
 
 def _handed_out(reading: Reading) -> _Finding | None:
@@ -147,7 +191,9 @@ def _handed_out(reading: Reading) -> _Finding | None:
 
 
 def _one_way(part_of_speech: str, word: Word, kind: Kind) -> _Finding:
-    return _Finding("x", part_of_speech, f"The {part_of_speech} {word} marks a call that {kind.value}.", kind)
+    reason = f"The {part_of_speech} {word} marks a call that {kind.value}."
+    is_plain = part_of_speech == "verb" and word.text in words.PLAIN_VERBS
+    return _Finding("x", part_of_speech, reason, kind, is_firm=is_plain)
 
 
 def _first(found: Iterable[Word], wanted: Container[str]) -> Word | None:

@@ -27,9 +27,9 @@ def _by_word(lists: dict[Kind, str]) -> dict[str, Kind]:
 READ_VERBS = _words("""
     aggregate analyse analyze autocomplete browse calculate check classify compare compute convert count
     decode describe detect diff display download enumerate estimate evaluate explain extract fetch filter
-    find geocode get identify infer inspect introspect lint list look lookup parse predict preview query
-    read recognize recommend render retrieve return search show suggest summarize transform translate
-    validate view visualize
+    find geocode get identify infer inspect introspect lint list look lookup paginate parse predict
+    preview query read recognize recommend render retrieve return search show suggest summarize transform
+    translate validate view visualize
 """)
 
 CREATE_VERBS = _words("add append create insert new upload")
@@ -143,3 +143,27 @@ PREAMBLE = _words("""
     a allow an api async asynchronously batch be beta bulk call can deprecated endpoint experimental for
     let manually method operation partial partially permanently request route the this to use used will you
 """)
+
+# Verbs with one meaning only, which no model argues with.
+PLAIN_VERBS = _words("buy erase pay purchase purge refund wipe withdraw")
+
+# An argument whose name ends in one of these chooses what the call does.
+SELECTORS = _words("action cmd command op operation verb")
+BATCH_ROUTES = frozenset({"batch", "bulk", "graphql", "json rpc", "jsonrpc", "rpc"})
+REQUEST_ADDRESSES = _words("href path relative_path relative_url relativeurl uri url")
+
+# In a GET these nearly always name what is read, or its form.
+NOUNS_IN_A_READ = _words("archive block bookmark change export favorite flag like link new patch tag watch")
+
+ACCOUNT_NOUNS = _words("account admin administrator me member profile user")
+POWER_FIELDS = _words("admin administrator passwd password permissions role roles staff superuser")
+
+STORED_SECRETS = _words("credential password secret")
+SECRET_KEYS = _words("access api private secret signing")
+# A page's token is no secret, and "require password" is a setting.
+NOT_OF_A_SECRET = _words("""
+    cancellation change continuation cursor forgot idempotency next page pagination paging prev
+    previous require requires reset resume sync use
+""")
+SHOWING = _words("expose fetch get include return show with")
+UNMASKING = _words("decrypt decrypted decryption reveal unmask unmasked unredacted")

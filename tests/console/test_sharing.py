@@ -223,3 +223,10 @@ def test_the_password_flow_with_an_endpoint_by_hand(node, owner, upstream):
 
     assert node.bnw("rest", "call", "shop_getItem", "-", stdin={"id": "1"})["status"] == 200
     assert [each["grant_type"] for each in issuer.asked] == ["password"]
+
+
+def test_the_letters_that_fit_a_filter_are_confirmed_together(node, owner, shop):
+    asked = owner.get(f"/apis/{shop.name}/letters/?with_letter=w").press("Confirm all 1")
+    assert not any(each["confirmed"] for each in tools(node).values())
+    assert "Saved 1 letter" in asked.press("Confirm")
+    assert [each["tool"] for each in tools(node).values() if each["confirmed"]] == [shop.rename]

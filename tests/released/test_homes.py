@@ -3,11 +3,13 @@
 import json
 import subprocess
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from django.test import Client
 
+from rwx import label_document
 from tests.released.servers import SECRETS, Servers
 from tests.support.shop import payment
 
@@ -206,3 +208,28 @@ def test_a_released_backup_restores(make_node, servers, kind):
     assert lost(kept, restored.answers) == []
     assert restored.answers[waiting]["error"]["code"] == "effects_unknown"
     assert node.bnw("rest", "call", "notes_listNotes")["status"] == 200
+
+
+def test_an_upgrade_that_judges_tighter_says_so_and_changes_no_tool(make_node, monkeypatch):
+    def all_x(document):
+        return {
+            key: replace(each, letter="x", marker="tight") for key, each in label_document(document).items()
+        }
+
+    monkeypatch.setattr("rest_tools.documents.listing.label_document", all_x)
+    node = make_node("embedded", fresh=True)
+    node.bnw("node", "restore", MADE / "sqlite-backup.zip")
+    restored = Released(node, "sqlite")
+    before = restored.revisions()
+
+    def told(api):
+        return {each["tool"] for each in node.bnw("rest", "label", api, "--tighter")["operations"]}
+
+    assert told("shop") == {"shop_getItem", "shop_renameItem"}
+    node.bnw(*restored.facts["shares"][0].split())
+    assert (restored.revisions(), before["shop_getItem"][2]) == (before, "r")
+
+    node.bnw("rest", "label", "shop", "getItem", "--confirm")
+    node.bnw("rest", "label", "shop", "--tighter", "--unset")
+    now = restored.revisions()
+    assert (now["shop_getItem"][2], now["shop_renameItem"][2], told("shop")) == ("r", "x", set())

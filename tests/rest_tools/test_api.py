@@ -23,6 +23,9 @@ def test_the_owner_imports_shares_labels_and_removes(served, upstream):
 
     api.patch(f"/rest/labels/{name}", json={"letters": {"listPets": None}}).raise_for_status()
     assert api.get(f"/rest/labels/{name}").json()["operations"][0]["confirmed"]
+    assert api.get(f"/rest/labels/{name}?with_letter=x&search=listPets").json()["operations"] == []
+    together = api.patch(f"/rest/labels/{name}", json={"where": {"search": "listPets"}, "letter": None})
+    assert [each["operation_id"] for each in together.json()["operations"]] == ["listPets"]
     assert api.delete(f"/rest/apis/{name}").json()["removed"] == [{"id": tool["id"], "tool": tool["tool"]}]
     assert api.delete(path).status_code == 204
 

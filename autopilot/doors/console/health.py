@@ -41,6 +41,7 @@ class Health:
     troubles: list[Trouble]
     doubts: dict[str, int]  # By service: tools that ask only because their letter is in doubt.
     secrets: dict[str, list[str]]  # The services that need each secret.
+    tighter: dict[str, int]  # By service: tools that an upgrade has judged tighter.
 
     def troubles_of(self, service: str) -> list[Trouble]:
         return [trouble for trouble in self.troubles if trouble.service == service]
@@ -77,7 +78,9 @@ def _survey() -> Health:
     secrets: dict[str, set[str]] = {}
     capabilities = list(Capability.objects.shared().for_listing())
     keys: dict[str, Hashable] = {}
+    tighter: dict[str, int] = {}
     for kind in {each.revision.kind for each in capabilities}:
+        tighter |= kind_of(kind).judged_tighter([each for each in capabilities if each.revision.kind == kind])
         revisions = [each.revision for each in capabilities if each.revision.kind == kind]
         keys |= zip((each.id for each in revisions), kind_of(kind).readiness_keys(revisions), strict=True)
     for capability in capabilities:
@@ -92,4 +95,11 @@ def _survey() -> Health:
     doubts = dict(Counter(str(each.service) for each in capabilities if is_held_by_doubt(each)))
     found = list(troubles.values())
     users = {name: sorted(services) for name, services in secrets.items()}
-    return Health(version_of(len(capabilities), found, doubts), len(capabilities), found, doubts, users)
+    return Health(
+        version_of(len(capabilities), found, doubts, tighter),
+        len(capabilities),
+        found,
+        doubts,
+        users,
+        tighter,
+    )

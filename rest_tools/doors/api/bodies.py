@@ -8,9 +8,10 @@ from rest_framework import serializers
 from autopilot.access.policies import TERMS_OPTIONS
 from autopilot.doors.api.base import StrictSerializer
 from autopilot.doors.api.plans import Planned, fields_for, texts
+from rest_tools.corrections import UNSET
 from rest_tools.documents.importing import IMPORT_OPTIONS
 from rest_tools.documents.provenance import read_overlays
-from rest_tools.labels import UNSET
+from rest_tools.labels import FILTER_OPTIONS
 from rest_tools.sharing.selection import SELECTION_OPTIONS
 from rest_tools.sharing.settings import REST_OPTIONS
 from rwx.openapi.overlays import Overlay
@@ -56,9 +57,25 @@ class ShareOperations(Planned, fields_for([*SELECTION_OPTIONS, *REST_OPTIONS, *T
     letters = serializers.ListField(child=serializers.ChoiceField(LETTERS), required=False)
 
 
+class LetterFilter(fields_for(FILTER_OPTIONS, unsettable=False)):  # type: ignore[misc]
+    """The fields narrow one another."""
+
+
 class SetLetters(Planned):
+    """Give `letters`, or `where` and `letter`."""
+
+    where = LetterFilter(required=False)
+    letter = serializers.ChoiceField(
+        [*LETTERS, UNSET], allow_null=True, required=False, help_text="For all that fit. Null confirms them."
+    )
     letters = serializers.DictField(
         child=serializers.ChoiceField([*LETTERS, UNSET], allow_null=True),
         allow_empty=False,
+        required=False,
         help_text="For each operation its right letter, null to confirm the one it has, or unset.",
     )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.keys() & {"letters", "where", "letter"} not in ({"letters"}, {"where", "letter"}):
+            raise serializers.ValidationError("Give letters, or else where and letter.")
+        return attrs

@@ -30,4 +30,8 @@ OVERVIEW = shape(
     apis=list_of(shape(name=TEXT, document=TEXT, server=TEXT, auth=TEXT, capabilities=list_of(POLICY))),
     documents=list_of(shape(hash=TEXT, title=TEXT, version=TEXT)),
 )
-LABELS = shape(operations=list_of(shape(**_LABELLED, tool=maybe(TEXT), reason=TEXT)))
+_LETTERS = list_of(
+    shape(**_LABELLED, tool=maybe(TEXT), reason=TEXT, caution=maybe(TEXT), tighter=maybe(TEXT))
+)
+LABELS = shape(operations=_LETTERS)
+DECIDED = shape(operations=_LETTERS, left_out=_LETTERS)

@@ -9,11 +9,12 @@ from autopilot.doors.api.sign_ins import SIGN_IN, BeginSignIn
 from autopilot.services.oauth.sign_in import authorize, endpoint_to_sign_in
 from autopilot.setup.services import remove_tools
 from rest_tools.apis import choose_rest_tools, overview, remove_document
+from rest_tools.corrections import set_letters, set_letters_where
 from rest_tools.documents.importing import change_overlays, import_address, import_document
 from rest_tools.documents.report import document_as_json
 from rest_tools.documents.store import find_document
 from rest_tools.doors.api import bodies, shapes
-from rest_tools.labels import labels_for, set_letters
+from rest_tools.labels import FILTER_OPTIONS, filter_in, labels_for
 from rest_tools.sharing import Selection, share
 from rwx.openapi import MAX_DOCUMENT_BYTES
 
@@ -73,17 +74,28 @@ class OneApi(SetupView):
 
 
 class Labels(SetupView):
-    @extend_schema(operation_id="listLabels", responses={200: shapes.LABELS})
+    @extend_schema(
+        operation_id="listLabels", parameters=[bodies.LetterFilter], responses={200: shapes.LABELS}
+    )
     def get(self, request: Request, name: str) -> Response:
         """The letters of an API, a tool or a document's hash, the doubtful ones first."""
-        return Response({"operations": [row.as_json() for row in labels_for(name)]})
+        known = {
+            each.name: request.query_params[each.name]
+            for each in FILTER_OPTIONS
+            if each.name in request.query_params
+        }
+        where = filter_in(self.validated(bodies.LetterFilter, known))
+        return Response({"operations": [row.as_json() for row in labels_for(name, where)]})
 
     @extend_schema(
-        operation_id="setLabels", request=bodies.SetLetters, responses={200: planned(shapes.LABELS)}
+        operation_id="setLabels", request=bodies.SetLetters, responses={200: planned(shapes.DECIDED)}
     )
     def patch(self, request: Request, name: str) -> Response:
         """Confirm or correct letters."""
         asked = self.validated(bodies.SetLetters)
+        if "where" in asked:
+            where = filter_in(asked["where"])
+            return self.applied(set_letters_where(name, where, asked["letter"], by=self.actor), asked)
         return self.applied(set_letters(name, asked["letters"], by=self.actor), asked)
 
 

@@ -13,6 +13,8 @@ from autopilot.people.actors import COMMAND_LINE
 from autopilot.setup.services import remove_tools
 from rest_tools.apis import call_directly, choose_rest_tools, overview, remove_document
 from rest_tools.documents.store import find_document, looks_like_hash
+from rest_tools.labels import upgrade_notes
+from rest_tools.tools import rest_capabilities
 
 
 class ApiActions:
@@ -26,7 +28,7 @@ class ApiActions:
             sections.append(table(["Document", "Title", "Version"], cells))
         problems = {tool["problem"]: None for api in data["apis"] for tool in api["capabilities"]}
         hint = (
-            "\n".join(filter(None, problems))
+            "\n".join(filter(None, [*problems, *upgrade_notes(list(rest_capabilities()))]))
             if data["documents"]
             else "Next: bnw rest import FILE_OR_ADDRESS"
         )

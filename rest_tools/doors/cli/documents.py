@@ -11,14 +11,16 @@ from autopilot.doors.cli.options import arguments_for
 from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied
 from autopilot.errors import Invalid
 from autopilot.net import origin_of
+from autopilot.options import Settings
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.setup.plans import Report
 from autopilot.text import plural
+from rest_tools.corrections import UNSET, set_letters, set_letters_where
 from rest_tools.documents.importing import IMPORT_OPTIONS, change_overlays, import_address, import_document
 from rest_tools.documents.provenance import MAX_OVERLAY_BYTES, read_overlays
 from rest_tools.documents.report import document_as_json
 from rest_tools.documents.store import find_document, looks_like_hash
-from rest_tools.labels import UNSET, labels_for, set_letters
+from rest_tools.labels import FILTER_OPTIONS, Labelled, filter_in, labels_for
 from rest_tools.models import StoredDocument
 from rwx.openapi import MAX_DOCUMENT_BYTES
 from rwx.verdict import LETTERS
@@ -59,10 +61,14 @@ class DocumentActions:
         argument("--set", "--letter", dest="letter", choices=LETTERS, help="correct them to this letter"),
         argument("--confirm", action="store_true", help="their letters are right"),
         argument("--unset", action="store_true", help="take back what you said of them"),
+        *arguments_for(FILTER_OPTIONS),
         *PLAN_ARGUMENTS,
     )
     def label(self, options: Namespace) -> Printout:
-        """List letters with their reasons, the doubtful ones first, and confirm or correct them."""
+        """List letters with their reasons, the doubtful ones first, and confirm or correct them.
+
+        Name the operations, or give a filter: all that fit it are then decided in one step.
+        """
         decisions = bool(options.letter) + options.confirm + options.unset
         if decisions > 1:
             raise Invalid("Give one of --set, --confirm and --unset.", code="usage")
@@ -70,25 +76,49 @@ class DocumentActions:
             raise Invalid(
                 "Say what to do with those operations: --confirm, or --set r, w or x.", code="usage"
             )
-        rows = labels_for(options.target)
+        target, where = options.target, filter_in(vars(options))
+        if options.operations and where:
+            raise Invalid("Name operations or give a filter, not both.", code="usage")
+        rows = labels_for(target, where)
         if not decisions:
-            hint = f"Next: bnw rest label {options.target} OPERATION --confirm (or --set r|w|x)"
-            return replace(_labels({"operations": [row.as_json() for row in rows]}), hint=hint)
-        if not options.operations and len(rows) != 1:
-            raise Invalid("Name the operations that you have checked.", code="usage")
-        letters = dict.fromkeys(
-            options.operations or [rows[0].operation], UNSET if options.unset else options.letter
-        )
-        return applied(set_letters(options.target, letters, by=COMMAND_LINE), options, _labels, previews=True)
+            listed = _labels({"operations": [row.as_json() for row in rows]})
+            return replace(listed, hint=_next_decision(target, where, rows))
+        letter = UNSET if options.unset else options.letter
+        if options.operations or (len(rows) == 1 and not where):
+            letters = dict.fromkeys(options.operations or [rows[0].operation], letter)
+            deciding = set_letters(target, letters, by=COMMAND_LINE)
+        else:
+            deciding = set_letters_where(target, where, letter, by=COMMAND_LINE)
+        return applied(deciding, options, _labels, previews=True)
+
+
+def _next_decision(target: str, where: Settings, rows: list[Labelled]) -> str:
+    if not rows:
+        return "No operation fits that filter."
+    if any(row.tighter for row in rows):
+        return f"To take the new letters: bnw rest label {target} --tighter --unset (--confirm keeps yours)"
+    if where:
+        return f"To confirm these {len(rows):,}, add --confirm. With --dry-run you see what that would do."
+    return (
+        f"Next: bnw rest label {target} OPERATION --confirm (or --set r|w|x)\n"
+        f"To review the reads in doubt together: bnw rest label {target} --doubtful --with-letter r"
+    )
 
 
 def _labels(report: Report) -> Printout:
     rows = report["operations"]
     cells = [
-        (row["letter"], row["marker"], row["operation_id"] or row["operation"], row["reason"]) for row in rows
+        (row["letter"], row["marker"], row["operation_id"] or row["operation"], _why(row)) for row in rows
     ]
-    hint = "\n".join(row["stopped"] for row in rows if row["stopped"])
-    return Printout(report, table(["Letter", "Marker", "Operation", "Why"], cells), hint)
+    hints = [row["stopped"] for row in rows if row["stopped"]] + [
+        f"Left out, to confirm by name: {row['operation']}. {row['caution']}"
+        for row in report.get("left_out", ())
+    ]
+    return Printout(report, table(["Letter", "Marker", "Operation", "Why"], cells), "\n".join(hints))
+
+
+def _why(row: dict[str, Any]) -> str:
+    return str(row["caution"] if row["tighter"] else row["reason"])
 
 
 def _import(options: Namespace) -> StoredDocument:

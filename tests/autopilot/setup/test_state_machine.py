@@ -30,8 +30,8 @@ from autopilot.setup.grants import give_grants, revoke_grants
 from autopilot.setup.rules import add_rule, remove_rule
 from autopilot.setup.services import remove_tools, shared_under
 from autopilot.setup.terms import set_terms
+from rest_tools.corrections import set_letters
 from rest_tools.documents.importing import import_document
-from rest_tools.labels import set_letters
 from rest_tools.sharing import Selection, share
 from tests.autopilot.setup.model import LISTED, Model, Rule
 
