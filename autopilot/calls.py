@@ -8,7 +8,7 @@ from autopilot.home import running_node
 from autopilot.invocations import decisions
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.delivery import store_deliveries
-from autopilot.invocations.reading import reload
+from autopilot.invocations.reading import find_invocation, reload
 from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.running import run
 from autopilot.invocations.submitting import submit
@@ -29,7 +29,7 @@ def call(
     *,
     node: str | None = None,
 ) -> Invocation:
-    """The one way in for the owner and agents. `node` names the contact or device whose tool it is."""
+    """The one way in for people and agents. `node` names the contact or device whose tool it is."""
     tool_input = with_named_files(requester, tool_input)
     if options.joinable:
         store_deliveries()
@@ -43,6 +43,7 @@ def call(
 
 
 def cancel(invocation: Invocation, *, by: Actor) -> Invocation:
+    find_invocation(invocation.id, by.identity)
     if not invocation.provider_id:
         return decisions.cancel(invocation, by=by)
     if invocation.is_finished:

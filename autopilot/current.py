@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from autopilot import calls
 from autopilot.access.backend import backend_for
-from autopilot.errors import Conflict, InputRefused, NotReady
+from autopilot.errors import Conflict, Forbidden, InputRefused, NotReady
 from autopilot.invocations import decisions
 from autopilot.invocations.fields import Field
 from autopilot.invocations.payloads import input_of, output_of
@@ -17,7 +17,7 @@ from autopilot.invocations.presenting import advised_as_json, request_preview
 from autopilot.invocations.requests import CallOptions
 from autopilot.models import Capability, Invocation, State, WaitingFor
 from autopilot.people.actors import Actor
-from autopilot.people.node import owner
+from autopilot.people.persons import person_acting
 
 _METHODS = ("DELETE", "PUT", "PATCH")
 _PATIENCE_SECONDS = 20
@@ -84,12 +84,12 @@ def read_current(invocation: Invocation, *, by: Actor) -> Current:
         name: value for name, value in given.items() if name in takes and name not in _NOT_PASSED_ON
     }
     url = _address(reader, read_input, sent.url)
-    read = calls.call(owner(), reader, read_input, CallOptions(expires_in=3 * _PATIENCE_SECONDS))
-    with suppress(Conflict):  # Someone else has decided on it, and its state tells how.
+    read = calls.call(person_acting(by), reader, read_input, CallOptions(expires_in=3 * _PATIENCE_SECONDS))
+    with suppress(Conflict, Forbidden):  # Someone else has decided on it or must, and its state tells how.
         if read.waiting_for == WaitingFor.PROVIDER:
             read = decisions.approve(read, by=by, revision=reader.revision.number)
-    if read.state == State.WAITING:
-        needs = decisions.what_it_needs(read)
+    if read.state == State.WAITING or read.waiting_for == WaitingFor.PROVIDER:
+        needs = "Someone else must approve it." if read.other_approver else decisions.what_it_needs(read)
         decisions.cancel(read, by=by)
         raise Conflict(f"{reader.tool} cannot run yet. {needs}", code="cannot_run_yet")
     read = calls.follow(read, _PATIENCE_SECONDS)

@@ -56,6 +56,11 @@ def when_raised(before: float, after: float) -> bool:
     return after > before
 
 
+def widened(before: Sequence[str] | None, after: Sequence[str] | None) -> bool:
+    """Of a list that allows everything while it is empty."""
+    return bool(before) and not (after and set(after) <= set(before or ()))
+
+
 def is_given(value: object) -> bool:
     """Zero is a value, as in a limit of none."""
     return bool(value) or type(value) in (int, float)

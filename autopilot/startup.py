@@ -44,7 +44,8 @@ def setting_up() -> Iterator[None]:
 def set_up_node() -> None:
     with setting_up():
         migrate_if_behind()
-        owner_id = Identity.objects.filter(role=Role.OWNER).values_list("id", flat=True).first()
+        keyless = Identity.objects.filter(role=Role.OWNER, sealed_keys=b"")  # A further owner has their own.
+        owner_id = keyless.values_list("id", flat=True).first()
         if owner_id is None:
             _create_owner()
         elif owner_id != node_keys().id:

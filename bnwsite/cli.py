@@ -21,6 +21,7 @@ COMMANDS = {
     "rule": "Rules on a call's arguments, and budgets.",
     "invoke": "Call a tool, follow the call, and check its receipt.",
     "agent": "Add agents, and connect them over MCP.",
+    "person": "Add the people of your team, as owners, approvers or members.",
     "contact": "Add other people's nodes, and see what they offer.",
     "device": "Add your own other nodes.",
     "node": "This node's id, status, sign-in, token, audit trail, set-up file and backups.",

@@ -10,7 +10,8 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from autopilot.errors import NotReady
-from autopilot.models import Revision, WaitingFor
+from autopilot.models import Capability, Identity, Revision, WaitingFor
+from autopilot.services.personal import calling_as
 from autopilot.services.readiness import Readiness, readiness_by_secrets
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Readiness",
     "backend_for",
     "readiness_by_secrets",
+    "readiness_for",
     "readiness_of",
     "refusal_advice",
     "requester_id",
@@ -89,6 +91,11 @@ def backend_for(kind: str) -> Backend:
 
 def refusal_advice(kind: str) -> str | None:
     return getattr(backend_for(kind), "refusal_advice", None) if kind in settings.BNW_BACKENDS else None
+
+
+def readiness_for(requester: Identity, tool: Capability, revision: Revision) -> Readiness:
+    with calling_as(requester, tool):
+        return readiness_of(revision)
 
 
 def readiness_of(revision: Revision) -> Readiness:

@@ -16,9 +16,10 @@ from autopilot.queries import compiled
 AUDIENCE_GRANT_LIFETIME = timedelta(days=30)
 
 _ACCOUNT = (Role.OWNER, Role.AGENT, Role.DEVICE)
-_MEMBERS: dict[str, tuple[Role, ...]] = {
+AUDIENCE_ROLES: dict[str, tuple[Role, ...]] = {
     Audience.GRANTS: (Role.OWNER,),
     Audience.ACCOUNT: _ACCOUNT,
+    Audience.MEMBERS: (*_ACCOUNT, Role.MEMBER),
     Audience.CONTACTS: (*_ACCOUNT, Role.CONTACT),
     Audience.ANYONE: tuple(Role),
 }
@@ -29,13 +30,23 @@ def authorize(capability: Capability, requester: Identity) -> Grant | None:
     """The grant that lets `requester` call now, signed here on a first use. Call inside `write()`."""
     if not is_under_ceiling(capability, requester):
         return None
+    of_person = _grant_of(capability.id, requester.person_id) if requester.person_id else []
+    given = any(each.by_hand and each.holds_at(timezone.now()) for each in of_person)
+    grant = _own_grant(capability, requester, admitted=given or in_audience(capability, requester))
+    if grant:
+        grant.ask |= any(each.ask for each in of_person)  # Not stored: it is the person's.
+    return grant
+
+
+def _own_grant(capability: Capability, requester: Identity, *, admitted: bool) -> Grant | None:
     now = timezone.now()
     grant: Grant | None = next(iter(_grant_of(capability.id, requester.id)), None)
     if grant and grant.holds_at(now):
-        if grant.by_hand or in_audience(capability, requester):
+        # A person's grant may have run out, and left their bar on the whole service.
+        if grant.by_hand or (admitted and not (requester.person_id and is_barred(capability, requester))):
             return grant
         revoke(grant, "the holder left the audience")
-    if not in_audience(capability, requester) or is_barred(capability, requester):
+    if not admitted or is_barred(capability, requester):
         return None
     # `ask` stays as it was, so that a hold to Ask does not lapse with the grant that brought it.
     grant = grant or Grant(capability=capability, holder=requester)
@@ -44,7 +55,7 @@ def authorize(capability: Capability, requester: Identity) -> Grant | None:
 
 
 def in_audience(capability: Capability, requester: Identity) -> bool:
-    return requester.role in _MEMBERS[capability.audience]
+    return requester.audience_role in AUDIENCE_ROLES[capability.audience]
 
 
 def is_barred(capability: Capability, requester: Identity) -> bool:
@@ -54,12 +65,13 @@ def is_barred(capability: Capability, requester: Identity) -> bool:
 
 def open_to(requester: Identity) -> CapabilityQuerySet:
     """The capabilities for which `authorize` would find or sign a grant."""
-    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    given = Grant.objects.filter(unexpired, holder=requester, by_hand=True, revocation="")
-    audiences = [audience for audience, roles in _MEMBERS.items() if requester.role in roles]
-    by_audience = Q(audience__in=audiences) & ~_barring(requester)
+    admitted = Q(
+        audience__in=[key for key, roles in AUDIENCE_ROLES.items() if requester.audience_role in roles]
+    )
+    if requester.person_id:
+        admitted |= _given_to(requester.person_id)
     return Capability.objects.shared().filter(
-        by_audience | Q(id__in=given.values("capability")), under_ceiling(requester)
+        (admitted & ~_barring(requester)) | _given_to(requester.id), under_ceiling(requester)
     )
 
 
@@ -71,9 +83,12 @@ def withdraw_grants(grants: QuerySet[Grant], reason: str) -> None:
 
 def withdraw_grants_outside_audience() -> None:
     """After an audience narrowed, or an identity lost its role. Call inside `write()`."""
-    for audience, roles in _MEMBERS.items():
+    for audience, roles in AUDIENCE_ROLES.items():
         outside = Grant.objects.filter(by_hand=False, capability__audience=audience)
-        withdraw_grants(outside.exclude(holder__role__in=roles), "the holder left the audience")
+        inside = Q(holder__role__in=roles, holder__outside_account=False)
+        if Role.MEMBER in roles:
+            inside |= Q(holder__outside_account=True)
+        withdraw_grants(outside.exclude(inside), "the holder left the audience")
 
 
 def issue(grant: Grant, *, by_hand: bool, expires_at: datetime | None) -> None:
@@ -101,6 +116,16 @@ def revoke(grant: Grant, reason: str) -> None:
     grant.save()
 
 
-def _barring(requester: Identity) -> Exists:
+def _given_to(holder_id: str) -> Q:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    given = Grant.objects.filter(unexpired, holder=holder_id, by_hand=True, revocation="")
+    return Q(id__in=given.values("capability"))
+
+
+def _barring(requester: Identity) -> Q:
     covers = Q(operation="") | Q(operation=OuterRef("operation"))
-    return Exists(Bar.objects.filter(covers, holder=requester, service=OuterRef("service__name")))
+    bars = Bar.objects.filter(covers, service=OuterRef("service__name"))
+    own = Q(Exists(bars.filter(holder=requester)))
+    if not requester.person_id:
+        return own
+    return own | (Q(Exists(bars.filter(holder=requester.person_id))) & ~_given_to(requester.person_id))

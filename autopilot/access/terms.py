@@ -51,14 +51,17 @@ class Terms:
         return grant if grant and grant.by_hand and grant.holds_at(self.now) else None
 
     def access(self, holder: Identity, tool: Capability) -> Access:
-        ask = (grant := self.grants.get((holder.id, tool.id))) is not None and grant.ask
+        """What holds for an agent itself comes before what holds for its person."""
+        levels = [holder, *filter(None, [self.holders.get(holder.person_id or "")])]
+        ask = any(grant.ask for each in levels if (grant := self.grants.get((each.id, tool.id))))
         runs = tool.effective_mode == Mode.AUTO and not ask
         if not is_under_ceiling(tool, holder):
             return Access("", always_asks=ask)
-        if self.given(holder, tool):
-            return Access("grant", runs, ask)
-        if any((holder.id, str(tool.service), each) in self.bars for each in ("", tool.operation)):
-            return Access("barred", always_asks=ask)
+        for level in levels:
+            if self.given(level, tool):
+                return Access("grant", runs, ask)
+            if any((level.id, str(tool.service), each) in self.bars for each in ("", tool.operation)):
+                return Access("barred", always_asks=ask)
         return Access("audience", runs, ask) if in_audience(tool, holder) else Access("", always_asks=ask)
 
 
@@ -77,8 +80,8 @@ def grants_as_json(tools: Sequence[Capability], holder: Identity | None = None) 
     return rows
 
 
-def access_as_json(holder: Identity) -> list[dict[str, Any]]:
-    """Each tool that the holder can call, or is barred from."""
+def access_as_json(holder: Identity, *, for_owner: bool = True) -> list[dict[str, Any]]:
+    """Each tool that the holder can call, or is barred from. Only an owner is told of bars and rules."""
     terms = Terms()
     return [
         {
@@ -92,11 +95,11 @@ def access_as_json(holder: Identity) -> list[dict[str, Any]]:
             "rules": [
                 name
                 for name, each in terms.rules.items()
-                if covers(each, tool) and each.holder in (None, holder) and each.holds_at(terms.now)
+                if for_owner and covers(each, tool) and each.is_for(holder) and each.holds_at(terms.now)
             ],
         }
         for tool in terms.tools.values()
-        if (access := terms.access(holder, tool)).reason
+        if (access := terms.access(holder, tool)).can_call or (access.reason and for_owner)
     ]
 
 

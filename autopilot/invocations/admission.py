@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from autopilot.access.backend import Readiness, readiness_of
+from autopilot.access.backend import Readiness, readiness_for
 from autopilot.access.grants import authorize, is_barred
 from autopilot.access.rules.budgets import Ledger, spend
 from autopilot.access.rules.verdicts import Verdict, verdict_on
@@ -27,6 +27,9 @@ from autopilot.store import write
 _HOUR = timedelta(hours=1)
 REQUESTER_REMOVED = Outcome.error(State.CANCELLED, "requester_removed", "The requester was removed.")
 _BARRED = Outcome.error(State.REJECTED, "barred", "The provider has barred you from this tool.")
+_NO_PERSON = Outcome.error(
+    State.REJECTED, "no_person", "This tool uses each person's own credential, so no other node can call it."
+)
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,17 @@ class Standing:
         """Why a call ends, and does not wait. Only a requester with a grant hears of the rules."""
         if self.grant and verdict.verdict == Then.DENY:
             return Outcome.error(State.REJECTED, "denied", verdict.rule_note)
+        if self.blocked_by == WaitingFor.CREDENTIAL and self.grant and self.grant.holder.is_another_node:
+            return _NO_PERSON
         return _BARRED if self.barred else None
 
     def placement(self, invocation: Invocation, verdict: Verdict, ledger: Ledger) -> dict[str, Any]:
         """The fields that say where a pending invocation stands."""
         state, waiting_for = State.QUEUED, self.blocked_by
+        approved = "" if verdict.other_approver and invocation.self_approved else invocation.approved_revision
         if self.grant is None or self.blocked_by:
             state = State.WAITING
-        elif invocation.approved_revision == self.capability.revision_id:
+        elif approved == self.capability.revision_id:
             waiting_for = WaitingFor.SLOT
         else:
             if verdict.runs_unasked(self.capability, always_asks=self.grant.ask):
@@ -62,6 +68,7 @@ class Standing:
             "waiting_for": waiting_for,
             "revision_id": self.capability.revision_id,
             "grant": self.grant.envelope if self.grant else "",
+            "approved_revision": approved,
             **verdict.fields,
         }
 
@@ -118,7 +125,11 @@ def reconsider(invocations: InvocationQuerySet, *, foresee: bool = False) -> Non
         return
     with write():
         tools = cache(lambda key: Capability.objects.select_related("revision").get(id=key))
-        standings = cache(lambda tool, requester: standing_of(tool, requester, readiness_of(tool.revision)))
+        standings = cache(
+            lambda tool, requester: standing_of(
+                tool, requester, readiness_for(requester, tool, tool.revision)
+            )
+        )
         ledger = Ledger()
         for each in invocations.select_related("requester").defer("sealed_input").order_by("created_at"):
             tool = tools(each.capability_id)

@@ -25,6 +25,8 @@ class Caps:
 _ACCOUNT = Caps(MAX_INPUT_BYTES, pending=1000)
 CAPS: dict[str, Caps] = {
     Role.OWNER: _ACCOUNT,
+    Role.APPROVER: _ACCOUNT,
+    Role.MEMBER: _ACCOUNT,
     Role.AGENT: _ACCOUNT,
     Role.DEVICE: _ACCOUNT,
     Role.CONTACT: Caps(1 << 20, pending=100, per_hour=3600),

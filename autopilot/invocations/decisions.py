@@ -7,14 +7,16 @@ from django.utils import timezone
 
 from autopilot.access.backend import Output, readiness_of
 from autopilot.access.contract import checked_output
-from autopilot.errors import BnwError, Conflict, Invalid, NotFound
+from autopilot.errors import BnwError, Conflict, Forbidden, Invalid, NotFound
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.outcomes import awaited
 from autopilot.invocations.reading import find_invocation
 from autopilot.invocations.results import Outcome, finish
-from autopilot.models import Invocation, State, WaitingFor
+from autopilot.invocations.rights import credential_link, is_own, may_answer, may_decide, needs_another
+from autopilot.models import Identity, Invocation, State, WaitingFor
 from autopilot.people import audit
 from autopilot.people.actors import Actor
+from autopilot.people.persons import person_acting
 from autopilot.runtime import runtime
 from autopilot.store import after_commit, write
 
@@ -30,10 +32,15 @@ class Decided:
 
 def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -> Invocation:
     """Let it run with this input, under the tool's present revision. `revision` is the one shown."""
-    by.check_owner()
     reconsider(Invocation.objects.filter(id=invocation.id))
     with write():
+        person = _decider(invocation, by)
         invocation = _still_pending(invocation)
+        if needs_another(person, invocation):
+            raise Forbidden(
+                "A rule says that someone other than its requester's own person must approve this call.",
+                code="other_approver",
+            )
         current = invocation.revision
         assert current is not None  # Every incoming invocation has one.
         if revision is not None and revision != current.number:
@@ -43,37 +50,41 @@ def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -
                 code="revision_changed",
             )
         if invocation.state == State.WAITING:
-            raise Conflict(f"This request cannot run yet. {what_it_needs(invocation)}", code="cannot_run_yet")
+            raise Conflict(
+                f"This request cannot run yet. {what_it_needs(invocation, person)}", code="cannot_run_yet"
+            )
         if invocation.approved_revision == current.id:
             raise Conflict(
                 f"This request was already approved by {invocation.decided_by}, and waits for a free slot.",
                 code="already_decided",
             )
         invocation.approved_revision, invocation.waiting_for = current.id, WaitingFor.SLOT
-        invocation.save(update_fields=["approved_revision", "waiting_for"])
+        invocation.self_approved = is_own(person, invocation)
+        invocation.save(update_fields=["approved_revision", "waiting_for", "self_approved"])
         _record(invocation, by, "approve")
         after_commit(lambda: runtime().dispatch(invocation.id))
     return invocation
 
 
 def decline(invocation: Invocation, reason: str = "", *, by: Actor) -> Invocation:
-    by.check_owner()
     reason = reason.strip() or NO_REASON
     return _end(invocation, Outcome.error(State.REJECTED, "declined", reason, by_hand=True), by, "decline")
 
 
 def approve_many(revisions: Mapping[str, int | None], *, by: Actor) -> Decided:
     """By id, never by a filter: nobody can have read what a filter would find."""
-    return _each(revisions, by, lambda id: approve(find_invocation(id), by=by, revision=revisions[id]))
+    return _each(
+        revisions, by, lambda id: approve(find_invocation(id, by.identity), by=by, revision=revisions[id])
+    )
 
 
 def decline_many(ids: Iterable[str], reason: str = "", *, by: Actor) -> Decided:
-    return _each(ids, by, lambda id: decline(find_invocation(id), reason, by=by))
+    return _each(ids, by, lambda id: decline(find_invocation(id, by.identity), reason, by=by))
 
 
 def _each(ids: Iterable[str], by: Actor, decide: Callable[[str], Invocation]) -> Decided:
     """One that is refused does not stop the others."""
-    by.check_owner()
+    person_acting(by)
     decided, distinct = Decided(), list(dict.fromkeys(ids))
     for start in range(0, len(distinct), _BATCH):
         with write():
@@ -81,14 +92,14 @@ def _each(ids: Iterable[str], by: Actor, decide: Callable[[str], Invocation]) ->
                 try:
                     decided.invocations.append(invocation := decide(id))
                     vars(invocation).pop("sealed_input", None)  # A thousand large ones would fill the memory.
-                except (Conflict, Invalid, NotFound) as refusal:
+                except (Conflict, Forbidden, Invalid, NotFound) as refusal:
                     decided.refused[id] = refusal
     return decided
 
 
 def respond(invocation: Invocation, output: Output, *, by: Actor) -> Invocation:
     """Answer by hand. The backend is not called."""
-    by.check_owner()
+    _decider(invocation, by, by_hand=True)
     output = checked_answer(invocation, output)
     return _end(invocation, Outcome(State.COMPLETED, output, by_hand=True), by, "respond")
 
@@ -100,7 +111,6 @@ def checked_answer(invocation: Invocation, output: Output) -> Output:
 
 
 def report_failure(invocation: Invocation, reason: str, *, by: Actor) -> Invocation:
-    by.check_owner()
     if not reason.strip():
         raise Invalid("Give the requester a reason for the failure.")
     outcome = Outcome.error(State.FAILED, "reported_failure", reason.strip(), by_hand=True)
@@ -113,8 +123,14 @@ def cancel(invocation: Invocation, *, by: Actor | None) -> Invocation:
     return _end(invocation, outcome, by, "cancel")
 
 
-def what_it_needs(invocation: Invocation) -> str:
-    """For the owner: what a pending invocation waits for, and what to do about it."""
+def what_it_needs(invocation: Invocation, reader: Identity | None = None) -> str:
+    """What a pending invocation waits for. An owner is also told what to do about it."""
+    if link := credential_link(invocation):
+        return (
+            f"It waits for the person of {invocation.requester} to add a credential of their own, at {link}"
+        )
+    if reader and not reader.is_owner:
+        return f"It waits for {invocation.get_waiting_for_display()}."
     if invocation.waiting_for == WaitingFor.AUTHORIZATION and not invocation.provider_id:
         return (
             f"{invocation.requester} has no grant for this tool. Give one with "
@@ -131,11 +147,23 @@ def what_it_needs(invocation: Invocation) -> str:
 def _end(invocation: Invocation, outcome: Outcome, by: Actor | None, action: str) -> Invocation:
     reconsider(Invocation.objects.filter(id=invocation.id, expires_at__lte=timezone.now()))
     with write():
+        if by and outcome.by_hand:
+            _decider(invocation, by, by_hand=action != "decline")
         invocation = _still_pending(invocation)
+        if by:
+            _record(invocation, by, action)  # First, since the result names who decided.
         finish(invocation, outcome)
-        if by is not None:
-            _record(invocation, by, action)
     return invocation
+
+
+def _decider(invocation: Invocation, by: Actor, *, by_hand: bool = False) -> Identity:
+    """An answer by hand is signed as the node's own, so it is never a member's to give."""
+    person = person_acting(by.now())
+    if not may_decide(person, invocation):
+        raise Forbidden("This call is not yours to decide.")
+    if by_hand and not may_answer(person, invocation):
+        raise Forbidden("Only an owner, or an approver for its service, can answer a call by hand.")
+    return person
 
 
 def _still_pending(seen: Invocation) -> Invocation:

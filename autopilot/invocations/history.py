@@ -14,7 +14,7 @@ from autopilot.invocations.outcomes import OUTCOMES, having_outcome
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.reading import asked_by, for_tool
 from autopilot.lookup import with_id_prefix
-from autopilot.models import Invocation
+from autopilot.models import Identity, Invocation
 from autopilot.models.capabilities import LETTERS
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.options import Option, Settings
@@ -47,8 +47,12 @@ class Found:
     gave_up: bool = False  # The search stopped there, at its limit.
 
 
-def find_calls(among: InvocationQuerySet, asked: Settings, limit: int, zone: tzinfo = UTC) -> Found:
-    rows = with_small_inputs(_filtered(among, asked, zone).for_listing()).order_by("-created_at", "-id")
+def find_calls(
+    among: InvocationQuerySet, asked: Settings, limit: int, zone: tzinfo = UTC, viewer: Identity | None = None
+) -> Found:
+    rows = with_small_inputs(_filtered(among, asked, zone, viewer).for_listing()).order_by(
+        "-created_at", "-id"
+    )
     words = [word.strip('":,') for word in (asked.get("search") or "").casefold().split()]
     if len(words) == 1 and len(words[0]) >= 8 and (by_id := list(with_id_prefix(rows, words[0])[:limit])):
         return Found(by_id)
@@ -58,11 +62,13 @@ def find_calls(among: InvocationQuerySet, asked: Settings, limit: int, zone: tzi
     return Found(calls[:limit], calls[limit - 1] if len(calls) > limit else None)
 
 
-def _filtered(rows: InvocationQuerySet, asked: Settings, zone: tzinfo) -> InvocationQuerySet:
+def _filtered(
+    rows: InvocationQuerySet, asked: Settings, zone: tzinfo, viewer: Identity | None
+) -> InvocationQuerySet:
     for option in HISTORY_FILTERS:
         if asked.get(option.name) not in (None, ""):
             option.check(asked[option.name])
-    rows = for_tool(asked_by(rows, asked.get("requester")), asked.get("tool"), in_part=True)
+    rows = for_tool(asked_by(rows, asked.get("requester"), viewer), asked.get("tool"), in_part=True)
     if outcome := asked.get("outcome"):
         rows = rows.filter(having_outcome(outcome))
     if (asked.get("status") or 0) >= 400:

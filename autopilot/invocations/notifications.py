@@ -1,4 +1,4 @@
-"""Telling the owner that requests wait, through a webhook: never their input, and never once a call."""
+"""Telling each person what waits for them, by their webhook: never their input, and never once a call."""
 
 import json
 import logging
@@ -8,20 +8,24 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Concat, Replace
 from django.utils import timezone
 
 from autopilot.crypto.keys import decode_base64url, encode_base64url
 from autopilot.crypto.sealing import Payload, seal, unseal
-from autopilot.errors import BadAnswer, CallFailed, Invalid
+from autopilot.errors import BadAnswer, CallFailed, Forbidden, Invalid
 from autopilot.home import node_url
 from autopilot.invocations import links
-from autopilot.models import PENDING, Invocation, Role, WaitingFor
+from autopilot.invocations.rights import decided_by, own_calls
+from autopilot.models import PENDING, Identity, Invocation, Role, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
-from autopilot.net import Reach, check_url, fetch, origin_of
+from autopilot.net import Reach, check_url, fetch, is_local, origin_of
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.node import node_keys
+from autopilot.people.persons import first_owner, people, person_acting, setting_of
 from autopilot.store import write
 from autopilot.text import plural
 
@@ -33,7 +37,6 @@ STRANGER_QUIET_SECONDS = 3600
 _SETTING, _FAILURE = "webhook", "webhook_failure"
 _MOST_NAMED = 5
 _NEEDS_OWNER = (
-    WaitingFor.PROVIDER,
     WaitingFor.AUTHORIZATION,
     WaitingFor.SECRET,
     WaitingFor.SIGN_IN,
@@ -51,6 +54,10 @@ class Webhook:
     def origin(self) -> str:
         return str(origin_of(self.url))
 
+    @property
+    def is_internal(self) -> bool:
+        return self.allow_private_network or is_local(self.url)
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -58,97 +65,129 @@ class Failure:
     message: str
 
 
-def webhook() -> Webhook | None:
-    sealed = get_setting(_SETTING)
+def webhook(person: Identity | None = None) -> Webhook | None:
+    name = setting_of(person or first_owner(), _SETTING)
+    sealed = get_setting(name)
     if sealed is None:
         return None
-    hook = Webhook(**json.loads(unseal(decode_base64url(sealed), node_keys(), _SETTING).data))
+    hook = Webhook(**json.loads(unseal(decode_base64url(sealed), node_keys(), name).data))
     # An earlier release chose JSON for Discord, which refuses it.
     is_discord = hook.format == "json" and _format_for(hook.url) == "discord"
     return replace(hook, format="discord") if is_discord else hook
 
 
-def last_failure() -> Failure | None:
+def last_failure(person: Identity | None = None) -> Failure | None:
     """Of the last message, if it did not arrive."""
-    stored = get_setting(_FAILURE)
+    stored = get_setting(setting_of(person or first_owner(), _FAILURE))
     return Failure(datetime.fromisoformat(stored["at"]), stored["message"]) if stored else None
 
 
-def notifications_as_json() -> dict[str, Any] | None:
-    if (hook := webhook()) is None:
+def notifications_as_json(person: Identity | None = None) -> dict[str, Any] | None:
+    if (hook := webhook(person)) is None:
         return None
-    return {"origin": hook.origin, "format": hook.format, "failure": get_setting(_FAILURE)}
+    failure = get_setting(setting_of(person or first_owner(), _FAILURE))
+    return {"origin": hook.origin, "format": hook.format, "failure": failure}
 
 
-def set_webhook(url: str, *, by: Actor, format: str = "", allow_private_network: bool = False) -> Webhook:
+def set_webhook(
+    url: str,
+    *,
+    by: Actor,
+    format: str = "",
+    allow_private_network: bool = False,
+    person: Identity | None = None,
+) -> Webhook:
     """Another address has other readers, so decision links must be switched on for it anew."""
-    by.check_owner()
-    url = url.strip()
+    person, url = _whose(person, by), url.strip()
     check_url(url, Reach(allow_private_network=allow_private_network))
     format = format or _format_for(url)
     if format not in FORMATS:
         raise Invalid(f"The format must be one of {', '.join(FORMATS)}.")
-    hook = Webhook(url, format, allow_private_network)
-    sealed = seal(Payload(json.dumps(asdict(hook)).encode()), [node_keys().public], _SETTING)
+    hook, name = Webhook(url, format, allow_private_network), setting_of(person, _SETTING)
+    if hook.is_internal and not by.is_owner:
+        raise Forbidden("Only an owner can send notifications to the node's own computer or network.")
+    sealed = seal(Payload(json.dumps(asdict(hook)).encode()), [node_keys().public], name)
     with write():
-        if (before := webhook()) and before.url != url:
-            links.set_links(None, by=by)
-        put_setting(_SETTING, encode_base64url(sealed))
-        put_setting(_FAILURE, None)
-        audit.record(by, "notify.set", hook.origin, format=format)
+        if (before := webhook(person)) and before.url != url:
+            links.set_links(None, person, by=by)
+        put_setting(name, encode_base64url(sealed))
+        put_setting(setting_of(person, _FAILURE), None)
+        audit.record(by, "notify.set", hook.origin, format=format, **links.whose(person))
     return hook
 
 
-def remove_webhook(*, by: Actor) -> None:
-    by.check_owner()
+def remove_webhook(*, by: Actor, person: Identity | None = None) -> None:
+    person = _whose(person, by)
     with write():
-        put_setting(_SETTING, None)
-        put_setting(_FAILURE, None)
-        links.set_links(None, by=by)
-        audit.record(by, "notify.remove", "webhook")
+        put_setting(setting_of(person, _SETTING), None)
+        put_setting(setting_of(person, _FAILURE), None)
+        links.set_links(None, person, by=by)
+        audit.record(by, "notify.remove", "webhook", **links.whose(person))
 
 
-def set_decision_links(up_to: str | None, *, by: Actor) -> None:
-    by.check_owner()
+def set_decision_links(up_to: str | None, *, by: Actor, person: Identity | None = None) -> None:
+    person = _whose(person, by)
     with write():
-        if up_to and webhook() is None:
+        if up_to and webhook(person) is None:
             raise Invalid("Decision links come in notifications. Say first where those go.")
-        links.set_links(up_to, by=by)
+        links.set_links(up_to, person, by=by)
 
 
-def send_test(hook: Webhook) -> None:
+def send_test(hook: Webhook, person: Identity | None = None) -> None:
     text = "This is a test. Your BNW node will write here when a request waits for you."
-    _post(hook, [(text, f"{node_url()}/")])
+    _post(hook, [(text, f"{node_url()}/")], person or first_owner())
 
 
-def waiting_for_owner() -> InvocationQuerySet:
-    """Requests that will not move until the owner acts."""
-    return Invocation.objects.incoming().filter(state__in=PENDING, waiting_for__in=_NEEDS_OWNER)
+def waiting_for(person: Identity) -> InvocationQuerySet:
+    """Requests that will not move until someone acts, and on which this person can."""
+    own = own_calls(person)
+    theirs = Q(waiting_for=WaitingFor.PROVIDER) & decided_by(person) & ~(own & Q(other_approver=True))
+    theirs |= own & Q(waiting_for=WaitingFor.CREDENTIAL)
+    if person.is_owner:
+        theirs |= Q(waiting_for__in=_NEEDS_OWNER)
+    return Invocation.objects.incoming().filter(theirs, state__in=PENDING)
 
 
-def notify_owner() -> None:
-    """One message for all that have come to wait since the last, unless that was only just now."""
-    if (hook := webhook()) is None or not _is_due():
-        return
+def notify_people() -> None:
+    """One message each for all that have come to wait since their last, unless that was only just now."""
+    hooks = [(person, hook) for person in people() if (hook := webhook(person))]
+    for person, hook in hooks:
+        if _is_due(person):
+            _notify(person, hook)
+
+
+def _notify(person: Identity, hook: Webhook) -> None:
+    mark = Value(f" {person.id}")
     # Marked before the message goes, so that of several web processes only one sends it.
     with write():
-        if not _is_due():
+        if not _is_due(person):
             return
-        news = list(waiting_for_owner().filter(notified=False).for_listing().order_by("created_at"))
-        waiting_for_owner().update(notified=True)
-        put_setting("notified_at", time.time())
-        lines = _message(news)
+        news = list(_untold(person).for_listing().order_by("created_at"))
+        _untold(person).update(notified_people=Concat("notified_people", mark, output_field=TextField()))
+        put_setting(setting_of(person, "notified_at"), time.time())
+        lines = _message(news, person)
     try:
-        _post(hook, lines)
+        _post(hook, lines, person)
     except (CallFailed, Invalid) as error:
         logger.warning("The notification did not arrive, and will be tried again: %s", error.message)
         with write():
-            Invocation.objects.filter(id__in=[each.id for each in news[:500]]).update(notified=False)
+            again = Invocation.objects.filter(id__in=[each.id for each in news[:500]])
+            again.update(notified_people=Replace("notified_people", mark, output_field=TextField()))
 
 
-def _is_due() -> bool:
-    untold = waiting_for_owner().filter(notified=False)
-    quiet_for = abs(time.time() - get_setting("notified_at", 0))  # The clock may have been ahead.
+def _whose(person: Identity | None, by: Actor) -> Identity:
+    person = person or person_acting(by)
+    by.check_is(person.id)
+    return person
+
+
+def _untold(person: Identity) -> InvocationQuerySet:
+    return waiting_for(person).exclude(notified_people__contains=person.id)
+
+
+def _is_due(person: Identity) -> bool:
+    # Either way, since the clock may have been ahead.
+    untold, quiet_for = _untold(person), abs(time.time() - get_setting(setting_of(person, "notified_at"), 0))
     if quiet_for < STRANGER_QUIET_SECONDS:
         untold = untold.exclude(requester__role=Role.STRANGER)
     return quiet_for >= QUIET_SECONDS and untold.exists()
@@ -162,25 +201,25 @@ def _format_for(url: str) -> str:
     return "ntfy" if "ntfy" in (parts.hostname or "") else "json"
 
 
-def _message(news: list[Invocation]) -> list[tuple[str, str]]:
+def _message(news: list[Invocation], person: Identity) -> list[tuple[str, str]]:
     """Lines, each with its link. A tap on the notification opens the first."""
     # Names of tools and requesters hold no character that Slack or ntfy would read as markup or a mention.
     named = [
         (
             f"{each.requester} asks to run {each.tool}.",
-            links.new_link(each) or f"{node_url()}/invocations/{each.id}/",
+            links.new_link(each, person) or f"{node_url()}/invocations/{each.id}/",
         )
         for each in sorted(news, key=lambda each: each.from_stranger)[:_MOST_NAMED]
     ]
     if len(news) == 1:
         return named
     return [
-        (f"{plural(waiting_for_owner().count(), 'request')} wait for you.", f"{node_url()}/queue/"),
+        (f"{plural(waiting_for(person).count(), 'request')} wait for you.", f"{node_url()}/queue/"),
         *named,
     ]
 
 
-def _post(hook: Webhook, lines: list[tuple[str, str]]) -> None:
+def _post(hook: Webhook, lines: list[tuple[str, str]], person: Identity) -> None:
     text = "\n".join(f"{words} {link}" for words, link in lines)
     if hook.format == "ntfy":
         headers = {"Content-Type": "text/plain; charset=utf-8", "Title": "BNW", "Click": lines[0][1]}
@@ -200,9 +239,10 @@ def _post(hook: Webhook, lines: list[tuple[str, str]]) -> None:
     except (CallFailed, Invalid) as error:
         with write():
             put_setting(
-                _FAILURE, {"at": timezone.now().isoformat(timespec="seconds"), "message": error.message}
+                setting_of(person, _FAILURE),
+                {"at": timezone.now().isoformat(timespec="seconds"), "message": error.message},
             )
         raise
-    if last_failure():
+    if last_failure(person):
         with write():
-            put_setting(_FAILURE, None)
+            put_setting(setting_of(person, _FAILURE), None)

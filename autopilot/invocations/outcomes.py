@@ -17,6 +17,7 @@ OUTCOMES: dict[str, str] = {
     WaitingFor.AUTHORIZATION.value: "Needs a grant",
     WaitingFor.SECRET.value: "Needs a secret",
     WaitingFor.SIGN_IN.value: "Needs a sign-in",
+    WaitingFor.CREDENTIAL.value: "Needs a credential",
     WaitingFor.REVIEW.value: "Needs a review",
     WaitingFor.HOURLY_LIMIT.value: "At the hourly limit",
     WaitingFor.SLOT.value: "About to run",

@@ -18,7 +18,8 @@ from autopilot.invocations.history import Found
 from autopilot.invocations.outcomes import outcome_of
 from autopilot.invocations.payloads import error_of, input_of, output_of
 from autopilot.invocations.reading import repeated_by
-from autopilot.models import Invocation, State
+from autopilot.invocations.rights import credential_link
+from autopilot.models import Identity, Invocation, State
 
 # A list opens small inputs and only a few large ones.
 _ROOM_FOR_LARGE_INPUTS = 1 << 20
@@ -70,6 +71,7 @@ def invocation_as_json(invocation: Invocation) -> dict[str, Any]:
         "output": output_of(invocation),
         "output_media_type": invocation.media_type if invocation.state == State.COMPLETED else None,
         "error": error_of(invocation),
+        "link": credential_link(invocation),
         "purged": invocation.purged,
         "result": invocation.result or None,
     }
@@ -79,9 +81,11 @@ def advised_as_json(invocation: Invocation) -> dict[str, Any]:
     return {**invocation_as_json(invocation), "advice": advice_on(invocation)}
 
 
-def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[str, Any]:
-    """What the provider needs in order to decide. It names the server, so it is for the owner alone."""
-    twin, verdict = repeated_by(invocation), verdict_in_words(invocation)
+def request_as_json(
+    invocation: Invocation, viewer: Identity | None = None, *, with_input: bool = True
+) -> dict[str, Any]:
+    """What a person needs in order to decide. It names the server, so it is only for those who may."""
+    twin, verdict = repeated_by(invocation, viewer), verdict_in_words(invocation)
     tool_input = input_of(invocation) if with_input else None
     revision = invocation.revision
     preview = request_preview(invocation) if invocation.is_pending and with_input else None
@@ -96,22 +100,25 @@ def request_as_json(invocation: Invocation, *, with_input: bool = True) -> dict[
         "request": asdict(preview) if preview else None,
         "repeats": twin and twin.id,
         "repeated": twin and summary_as_json(twin),
-        "needs": what_it_needs(invocation) if invocation.is_pending else None,
+        "needs": what_it_needs(invocation, viewer) if invocation.is_pending else None,
+        "other_approver": invocation.other_approver,
         "decided_by": invocation.decided_by or None,
         "rule": invocation.rule if verdict else None,
         "verdict": verdict or None,
     }
 
 
-def queue_as_json(limit: int, requester: str | None = None, tool: str | None = None) -> dict[str, Any]:
+def queue_as_json(
+    limit: int, requester: str | None = None, tool: str | None = None, viewer: Identity | None = None
+) -> dict[str, Any]:
     """Past the limit, each requester still has its share."""
     reconsider(Invocation.objects.filter(expires_at__lte=timezone.now()))
-    found = groups(requester, tool)
-    opened = open_rows(found, fair_share(found, limit))
+    found = groups(requester, tool, viewer=viewer)
+    opened = open_rows(found, fair_share(found, limit), viewer)
     shown, room = [], _ROOM_FOR_LARGE_INPUTS
     for invocation in (row.invocation for group in opened for row in group.rows):
         cost = 0 if vars(invocation)["small_input"] else _input_size(invocation)
-        shown.append(request_as_json(invocation, with_input=cost <= room))
+        shown.append(request_as_json(invocation, viewer, with_input=cost <= room))
         room -= cost if cost <= room else 0
     count = sum(len(group.places) for group in found)
     return {"invocations": shown, "count": count, "groups": [_group_as_json(group) for group in opened]}

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from autopilot.errors import NotFound, NotSent
 from autopilot.invocations.admission import reconsider
+from autopilot.invocations.rights import seen_by
 from autopilot.lookup import by_id_prefix, with_id_prefix
 from autopilot.models import Capability, Identity, Invocation, Role, State
 from autopilot.models.invocations import InvocationQuerySet
@@ -18,9 +19,7 @@ REPEAT_WINDOW = timedelta(hours=24)
 
 
 def invocations_of(viewer: Identity | None) -> InvocationQuerySet:
-    """The owner, or None for the owner, sees all. Anyone else sees their own."""
-    everything = Invocation.objects.order_by("-created_at")
-    return everything if viewer is None or viewer.is_owner else everything.filter(requester=viewer)
+    return Invocation.objects.filter(seen_by(viewer)).order_by("-created_at")
 
 
 def find_invocation(name: str, viewer: Identity | None = None) -> Invocation:
@@ -43,7 +42,9 @@ def reload(invocation: Invocation) -> Invocation:
     return fresh
 
 
-def asked_by(rows: InvocationQuerySet, requester: str | None) -> InvocationQuerySet:
+def asked_by(
+    rows: InvocationQuerySet, requester: str | None, viewer: Identity | None = None
+) -> InvocationQuerySet:
     """An id or its start, "stranger", or a name, which stands for all who have had it."""
     if not requester:
         return rows
@@ -51,29 +52,36 @@ def asked_by(rows: InvocationQuerySet, requester: str | None) -> InvocationQuery
     found = everyone.filter(name__iexact=requester) | with_id_prefix(everyone, requester)
     if requester == Role.STRANGER:
         return rows.filter(Q(requester__role=Role.STRANGER) | Q(requester__in=found))
-    if not (ids := list(found.values_list("id", flat=True))):
+    if not (ids := list(found.values_list("id", flat=True))) and _knows_every_name(viewer):
         names = everyone.exclude(name="").values_list("name", flat=True).distinct()
         raise NotFound(f"There is no requester {shorten(requester, 64)}.{suggestion(requester, names)}")
     return rows.filter(requester__in=ids)
 
 
-def for_tool(rows: InvocationQuerySet, name: str | None, *, in_part: bool = False) -> InvocationQuerySet:
+def for_tool(
+    rows: InvocationQuerySet, name: str | None, viewer: Identity | None = None, *, in_part: bool = False
+) -> InvocationQuerySet:
     """A tool's name or id, or an API's name."""
     if not name:
         return rows
     is_called = Q(tool__icontains=name) if in_part else Q(tool=name)
     named = Capability.objects.filter(is_called | Q(service__name=name) | Q(id=name))
-    if not (in_part or named.exists()):
+    if not (in_part or named.exists()) and _knows_every_name(viewer):
         names = Capability.objects.shared().values_list("tool", flat=True)
         raise NotFound(f"There is no tool or API {shorten(name, 64)}.{suggestion(name, names)}")
     return rows.filter(Q(capability__in=named) | Q(is_called, capability=None))
 
 
-def add_repeats(invocations: InvocationQuerySet) -> list[Invocation]:
+def _knows_every_name(viewer: Identity | None) -> bool:
+    """Anyone else finds no call under a name, whether or not it exists."""
+    return viewer is None or viewer.is_owner
+
+
+def add_repeats(invocations: InvocationQuerySet, viewer: Identity | None = None) -> list[Invocation]:
     """Gives each a `repeats`: a recent request with the same tool and input, if possible one that ran."""
-    recent = Invocation.objects.filter(
+    recent = invocations_of(viewer).filter(
         request_digest=OuterRef("request_digest"), created_at__gt=timezone.now() - REPEAT_WINDOW
-    ).order_by("-created_at")
+    )
     ran = recent.filter(started_at__isnull=False).exclude(id=OuterRef("id")).exclude(error_code=NotSent.code)
     earlier = recent.filter(created_at__lt=OuterRef("created_at")).exclude(
         state__in=(State.EXPIRED, State.CANCELLED)
@@ -86,8 +94,8 @@ def add_repeats(invocations: InvocationQuerySet) -> list[Invocation]:
     return list(rows)
 
 
-def repeated_by(invocation: Invocation) -> Invocation | None:
+def repeated_by(invocation: Invocation, viewer: Identity | None = None) -> Invocation | None:
     if "repeats" not in vars(invocation):
-        [invocation] = add_repeats(Invocation.objects.filter(id=invocation.id).only("id"))
+        [invocation] = add_repeats(Invocation.objects.filter(id=invocation.id).only("id"), viewer)
     twin: Invocation | None = vars(invocation)["repeats"]
     return twin

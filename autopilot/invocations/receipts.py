@@ -7,6 +7,7 @@ from autopilot.crypto import envelopes
 from autopilot.crypto.receipts import assemble
 from autopilot.errors import Conflict
 from autopilot.invocations.payloads import unseal_answer, unseal_input
+from autopilot.invocations.rights import may_decide
 from autopilot.models import Identity, Invocation
 from autopilot.people.node import node_keys, owner
 
@@ -20,7 +21,7 @@ def receipt_of(
         )
     if invocation.provider and envelopes.peek(invocation.result, "result")["iss"] == node_keys().id:
         raise Conflict(f"{invocation.provider} signed no result for this invocation.", code="no_receipt")
-    ungranted = viewer and not (viewer.is_owner or invocation.grant or invocation.provider_id)
+    ungranted = viewer and not (invocation.grant or invocation.provider_id or may_decide(viewer, invocation))
     if viewer and ungranted and not open_to(viewer).filter(id=invocation.capability_id).exists():
         raise Conflict("A receipt describes its tool, and this one is not open to you.", code="no_receipt")
     disclose = with_payloads and not invocation.purged

@@ -10,6 +10,7 @@ from django.utils import timezone
 from autopilot.errors import Conflict, EffectsUnknown
 from autopilot.invocations.results import Outcome, finish
 from autopilot.models import UNFINISHED, ClientToken, Invocation, Role, Setting, State
+from autopilot.models.identities import PERSON_ROLES
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
 from autopilot.people.actors import Actor
@@ -34,7 +35,7 @@ def used_keys() -> set[str]:
     fresh = Invocation.objects.filter(created_at__gt=timezone.now() - timedelta(hours=1))
     used = [
         *keyed,
-        *fresh.exclude(requester__role__in=(Role.OWNER, Role.AGENT)).values_list("requester", "id"),
+        *fresh.exclude(requester__role__in=(*PERSON_ROLES, Role.AGENT)).values_list("requester", "id"),
     ]
     return {_mark(requester_id, str(key)) for requester_id, key in used} | set(forgotten)
 

@@ -56,6 +56,8 @@ def signed_result(invocation: Invocation, outcome: Outcome) -> dict[str, Any]:
         "media_type": outcome.answer.media_type,
         "by_hand": outcome.by_hand,
     }
+    if invocation.decided_by and (outcome.by_hand or invocation.approved_revision == invocation.revision_id):
+        claims["decided_by"] = invocation.decided_by.partition(" (")[0]  # Without the door.
     if outcome.answer.file:
         claims["file"] = True
     return {

@@ -28,8 +28,10 @@ from autopilot.invocations.results import Outcome, finish, signed_result, store_
 from autopilot.invocations.storage import store
 from autopilot.models import Capability, Identity, Invocation, Revision, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.people.persons import person_id_of
 from autopilot.queries import compiled, row_of
 from autopilot.runtime import runtime
+from autopilot.services.personal import calling_as, is_per_person
 from autopilot.store import database_errors, write
 
 logger = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ STORE_PATIENCE_SECONDS = 120
 _NO_LONGER_READY = Outcome.error(
     State.FAILED, NotSent.code, "The tool stopped being ready just before the call."
 )
-_renewals: defaultdict[int | None, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(4))
+_renewals: defaultdict[object, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(4))
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,14 @@ def _claim(invocation_id: str) -> Claim | None:
     if seen is None:
         return None
     revision = row_of(Revision, seen.revision_id)
-    prepared, readiness, ending = _prepare(seen, revision)
-    verdict = _judged(seen, revision) if seen.rules_version and not ending else Verdict()
+    seen.requester, tool = row_of(Identity, seen.requester_id), row_of(Capability, seen.capability_id)
+    tool.revision = revision
+    with calling_as(seen.requester, tool):
+        prepared, readiness, ending = _prepare(seen, tool)
+    # Afresh, since a rule may have run out or read the time.
+    verdict = (
+        verdict_on(tool, seen.requester, input_of(seen)) if seen.rules_version and not ending else Verdict()
+    )
     with write():
         invocation: Invocation | None = next(iter(_if_in_line(invocation_id)), None)
         if invocation is None:
@@ -116,13 +124,6 @@ def _claim(invocation_id: str) -> Claim | None:
     return Claim.of(invocation, capability, prepared) if invocation.state == State.RUNNING else None
 
 
-def _judged(invocation: Invocation, revision: Revision) -> Verdict:
-    """Afresh, since a rule may have run out or read the time."""
-    capability = row_of(Capability, invocation.capability_id)
-    capability.revision = revision
-    return verdict_on(capability, row_of(Identity, invocation.requester_id), input_of(invocation))
-
-
 @compiled
 def _if_in_line(invocation_id: str) -> InvocationQuerySet:
     return in_line().filter(id=invocation_id)
@@ -133,8 +134,9 @@ def _first_two_in_line(capability: str) -> QuerySet[Any, Any]:
     return in_line().filter(capability=capability).order_by("created_at").values_list("id")[:2]
 
 
-def _prepare(invocation: Invocation, revision: Revision) -> tuple[Any, Readiness, Outcome | None]:
+def _prepare(invocation: Invocation, tool: Capability) -> tuple[Any, Readiness, Outcome | None]:
     """The call, or why it must wait, or why it must end."""
+    revision = tool.revision
     readiness = readiness_of(revision)
     if not readiness.ready:
         return None, readiness, None
@@ -142,7 +144,7 @@ def _prepare(invocation: Invocation, revision: Revision) -> tuple[Any, Readiness
     try:
         prepared = backend.prepare(revision, input_of(invocation))
         if readiness.renewal_due:
-            _renew(revision)
+            _renew(tool, invocation.requester)
     except (InputRefused, BadEvidence) as error:
         return None, readiness, Outcome.error(State.REJECTED, error.code, error.message)
     except NotReady:
@@ -153,9 +155,10 @@ def _prepare(invocation: Invocation, revision: Revision) -> tuple[Any, Readiness
     return prepared, readiness, None
 
 
-def _renew(revision: Revision) -> None:
+def _renew(tool: Capability, requester: Identity) -> None:
     """It comes before the claim, where no limit holds. So an issuer that hangs could take every thread."""
-    turns = _renewals[row_of(Capability, revision.capability_id).service_id]
+    revision = tool.revision
+    turns = _renewals[tool.service_id, person_id_of(requester) if is_per_person(revision) else None]
     if not turns.acquire(timeout=0.25):
         raise Unavailable("Its sign-in is still being renewed.")
     try:
@@ -171,7 +174,8 @@ def _send(claim: Claim) -> Outcome:
     requester_id.set(claim.invocation.requester_id)
     try:
         backend = backend_for(claim.capability.revision.kind)
-        output = backend.send(claim.prepared, min(claim.capability.timeout, time_left))
+        with calling_as(claim.invocation.requester, claim.capability):
+            output = backend.send(claim.prepared, min(claim.capability.timeout, time_left))
     except CallFailed as error:
         return Outcome.error(State.FAILED, error.code, error.message)
     except NotReady:

@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from autopilot.access.backend import Readiness, backend_for, readiness_of
+from autopilot.access.backend import Readiness, backend_for, readiness_for
 from autopilot.access.grants import open_to
 from autopilot.access.policies import MAX_LIFETIME_SECONDS
 from autopilot.access.rules.budgets import Ledger
@@ -30,7 +30,7 @@ _REFUSED_IN_SILENCE = Outcome.error(State.REJECTED, InputRefused.code, "The inpu
 def submit(
     requester: Identity, capability: Capability, tool_input: object, options: CallOptions | None = None
 ) -> Invocation:
-    """For the owner and agents. Bad input gives a rejected invocation, not an exception."""
+    """For people and agents. Bad input gives a rejected invocation, not an exception."""
     invocation = Invocation(requester=requester, capability=capability, tool=capability.tool)
     sign_request(
         invocation,
@@ -47,7 +47,7 @@ def accept(invocation: Invocation, capability: Capability, tool_input: object) -
     revision = invocation.revision = capability.revision
     latest = invocation.created_at + timedelta(seconds=capability.expires_after or MAX_LIFETIME_SECONDS)
     invocation.expires_at = min(invocation.expires_at, latest)
-    readiness = readiness_of(revision)
+    readiness = readiness_for(invocation.requester, capability, revision)
     prepared, refusal = None, None
     try:
         prepared = backend_for(revision.kind).prepare(revision, tool_input)
@@ -90,7 +90,7 @@ def _insert(
     if capability.revision_id == seen.revision_id:
         capability.revision = seen.revision
     else:
-        readiness, may_claim = readiness_of(capability.revision), False
+        readiness, may_claim = readiness_for(requester, capability, capability.revision), False
     invocation.from_stranger = requester.role == Role.STRANGER
     if isinstance(judged, Outcome) and not open_to(requester).filter(id=capability.id).exists():
         judged = _REFUSED_IN_SILENCE

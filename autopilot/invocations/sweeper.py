@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from autopilot.invocations.admission import reconsider
 from autopilot.invocations.heartbeat import BEAT_SECONDS, ClaimWatch
-from autopilot.invocations.notifications import notify_owner
+from autopilot.invocations.notifications import notify_people
 from autopilot.invocations.outcomes import read_old_statuses
 from autopilot.invocations.retention import purge
 from autopilot.invocations.running import in_line
@@ -36,7 +36,7 @@ def sweeper_chores() -> list[Chore]:
         Chore("dispatch", 0.1, _Dispatcher().sweep),
         Chore("claims", BEAT_SECONDS, ClaimWatch().check),
         Chore("reconsider", 1.0, _reconsider_overdue),
-        Chore("notify", 0.5, notify_owner),
+        Chore("notify", 0.5, notify_people),
         Chore("old statuses", 2.0, read_old_statuses),
         Chore("retention", 600.0, purge),
     ]

@@ -18,6 +18,7 @@ class Mode(models.TextChoices):
 class Audience(models.TextChoices):
     GRANTS = "grants", "Only those I grant it to"
     ACCOUNT = "account", "My agents and devices"
+    MEMBERS = "members", "Every person here, with their agents"
     CONTACTS = "contacts", "My agents, devices and contacts"
     ANYONE = "anyone", "Anyone who can reach this node"
 

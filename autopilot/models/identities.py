@@ -9,10 +9,15 @@ from autopilot.models.ids import ID_LENGTH
 
 class Role(models.TextChoices):
     OWNER = "owner"
+    APPROVER = "approver"
+    MEMBER = "member"
     AGENT = "agent"
     DEVICE = "device"
     CONTACT = "contact"
     STRANGER = "stranger"
+
+
+PERSON_ROLES = (Role.OWNER, Role.APPROVER, Role.MEMBER)
 
 
 class ToolList(models.TextChoices):
@@ -34,7 +39,13 @@ class Identity(models.Model):
     # A removed agent stays, for the history. A removed contact or device becomes a stranger instead.
     removed_at = models.DateTimeField(null=True, blank=True)
 
-    # The owner and agents
+    # Whose agent it is. None for the first owner, whose identity is the node's own.
+    person = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="agents")
+    # An approver, a member, or an agent of one. Copied from the person, so that a call need not read that.
+    outside_account = models.BooleanField(default=False)
+    decides_for = models.JSONField(default=list, blank=True)  # An approver's services. Empty for all.
+
+    # People and agents
     token_hash = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001 (many have none)
     sealed_keys = models.BinaryField(default=b"")
     tool_list = models.CharField(max_length=8, choices=ToolList, default=ToolList.AUTO)
@@ -69,6 +80,14 @@ class Identity(models.Model):
         return self.role == Role.OWNER
 
     @property
+    def is_person(self) -> bool:
+        return self.role in PERSON_ROLES
+
+    @property
+    def audience_role(self) -> str:
+        return Role.MEMBER if self.outside_account else self.role
+
+    @property
     def reaches_other_nodes(self) -> bool:
         """Their tools count as x."""
         return self.is_owner or (self.may_use_contacts and self.up_to in ("", "x"))
@@ -80,4 +99,4 @@ class Identity(models.Model):
 
     @property
     def is_another_node(self) -> bool:
-        return self.role not in (Role.OWNER, Role.AGENT)
+        return self.role not in (*PERSON_ROLES, Role.AGENT)

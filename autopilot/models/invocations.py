@@ -26,6 +26,7 @@ class WaitingFor(models.TextChoices):
     AUTHORIZATION = "authorization", "a grant from the provider"
     SECRET = "secret", "the provider to set a secret"
     SIGN_IN = "sign_in", "the provider to sign in to the API"
+    CREDENTIAL = "credential", "its person to add a credential of their own"
     REVIEW = "review", "the provider to review the tool"
     HOURLY_LIMIT = "hourly_limit", "the hourly limit to free up"
     DELIVERY = "delivery", "the other node to confirm that it arrived"
@@ -91,10 +92,12 @@ class Invocation(models.Model):
     verdict = models.CharField(max_length=8, blank=True)
     rule = models.CharField(max_length=64, blank=True)
     rule_note = models.TextField(blank=True)
+    other_approver = models.BooleanField(default=False)
 
     # The provider's decision
-    notified = models.BooleanField(default=False)
+    notified_people = models.TextField(blank=True)  # Their ids, each after a space.
     approved_revision = models.CharField(max_length=64, blank=True)
+    self_approved = models.BooleanField(default=False)  # By its requester's own person.
     decided_at = models.DateTimeField(null=True, blank=True)
     decided_by = models.CharField(max_length=64, blank=True)
 

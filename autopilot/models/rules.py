@@ -27,6 +27,7 @@ class Rule(models.Model):
     holder = models.ForeignKey(Identity, models.CASCADE, null=True, blank=True, related_name="rules")
     when = models.TextField(blank=True)  # Empty for every call.
     then = models.CharField(max_length=8, choices=Then, blank=True)
+    other_approver = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
     expires = models.CharField(max_length=16, blank=True)  # As it was given, such as 1h.
     expires_at = models.DateTimeField(null=True, blank=True)
@@ -38,6 +39,9 @@ class Rule(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def is_for(self, requester: Identity) -> bool:
+        return self.holder_id in (None, requester.id, requester.person_id)
 
     def holds_at(self, moment: datetime) -> bool:
         return self.expires_at is None or moment < self.expires_at

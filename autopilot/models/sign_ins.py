@@ -2,15 +2,17 @@ from django.db import models
 from django.utils import timezone
 
 from autopilot.models.capabilities import Service
+from autopilot.models.identities import Identity
 
 
 class SignIn(models.Model):
-    """The tokens that a service's tools share."""
+    """The tokens that a service's tools share, or those of one person."""
 
     id = models.CharField(primary_key=True, max_length=64)
     service = models.ForeignKey(
         Service, models.CASCADE, null=True, related_name="+"
     )  # None until it is shared.
+    person = models.ForeignKey(Identity, models.CASCADE, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     sealed_issuer = models.BinaryField(
         default=b""
@@ -49,3 +51,18 @@ class PendingSignIn(models.Model):
 
     def __str__(self) -> str:
         return f"pending sign-in {self.sign_in_id[:8]}"
+
+
+class PersonalKey(models.Model):
+    """One person's key for a service. It goes to no other origin than the one that it was given for."""
+
+    person = models.ForeignKey(Identity, models.CASCADE, related_name="+", db_index=False)
+    service = models.ForeignKey(Service, models.CASCADE, related_name="+")
+    origin = models.TextField()
+    sealed = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "service", "origin"], name="one_per_origin")]
+
+    def __str__(self) -> str:
+        return f"key of {self.person_id[:8]}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from autopilot.access.backend import readiness_of
+from autopilot.access.backend import readiness_for
 from autopilot.access.capabilities import Label
 from autopilot.access.grants import open_to
 from autopilot.crypto import envelopes
@@ -56,7 +56,9 @@ class Offer:
 def offers_for(asker: Identity) -> list[dict[str, str]]:
     """Signed afresh each time, so an offer lapses by itself while its backend is not ready."""
     capabilities = open_to(asker).select_related("revision").order_by("tool")
-    return [_sign_offer(each, asker) for each in capabilities if readiness_of(each.revision).ready]
+    return [
+        _sign_offer(each, asker) for each in capabilities if readiness_for(asker, each, each.revision).ready
+    ]
 
 
 def fetch_offers(node: Identity) -> list[Offer]:
@@ -83,7 +85,8 @@ def _sign_offer(capability: Capability, asker: Identity) -> dict[str, str]:
         "sub": asker.id,
         "capability": capability.id,
         "descriptor": revision.id,
-        "audience": capability.audience,
+        # An older node would refuse the offer for a word that it does not know.
+        "audience": Audience.ACCOUNT if capability.audience == Audience.MEMBERS else capability.audience,
         "exp": int(time.time()) + OFFER_SECONDS,
     }
     return {

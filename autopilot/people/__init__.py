@@ -1,1 +1,1 @@
-"""Who acts and who calls: the owner, agents and other nodes, with their tokens and the audit trail."""
+"""Who acts and who calls: people, agents and other nodes, with their tokens and the audit trail."""

@@ -2,13 +2,21 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
+from autopilot.errors import NotFound
 from autopilot.home import mcp_url
-from autopilot.models import Identity
+from autopilot.lookup import by_id_prefix, is_name
+from autopilot.models import Identity, Role
 from autopilot.models.capabilities import LETTERS
 from autopilot.models.identities import ToolList
-from autopilot.options import Option, never, when_set
+from autopilot.options import Option, never, when_set, widened
 from autopilot.people.clients import CLIENTS, client_config, http_config, limits_of
 from autopilot.people.consents import client_as_json
+from autopilot.people.identities import find_identity, identities
+from autopilot.people.node import owner
+from autopilot.people.persons import agents_of
+from autopilot.text import shorten
 
 CLIENT_OPTIONS = (
     Option(
@@ -65,7 +73,7 @@ AGENT_OPTIONS = (
         "Only these services",
         "It can use no other of this node, whatever it is granted. Empty: any.",
         metavar="SERVICE",
-        loosens=lambda before, after: bool(before) and not (after and set(after) <= set(before)),
+        loosens=widened,
     ),
     Option(
         "up_to",
@@ -79,10 +87,29 @@ AGENT_OPTIONS = (
 )
 
 
+PERSON = Option("person", "text", "Whose agent it is", "By default yours. It cannot be changed.", "PERSON")
+
+
+def agents_seen_by(viewer: Identity) -> QuerySet[Identity]:
+    return (identities(Role.AGENT) if viewer.is_owner else agents_of(viewer)).select_related("person")
+
+
+def find_agent(name: str, viewer: Identity) -> Identity:
+    """Another person's looks just like one that does not exist."""
+    if viewer.is_owner:
+        return find_identity(name, Role.AGENT)
+    own = agents_of(viewer)
+    by_name = own.filter(name__iexact=name).first() if is_name(name) else None
+    if found := by_name or by_id_prefix(own, name, "agent"):
+        return found
+    raise NotFound(f"You have no agent {shorten(name, 64)}.")
+
+
 def agent_as_json(agent: Identity) -> dict[str, Any]:
     return {
         "id": agent.id,
         "name": agent.name,
+        "person": str(agent.person or owner()),
         "tool_list": agent.tool_list,
         "may_use_contacts": agent.may_use_contacts,
         "services": agent.services or None,

@@ -58,7 +58,7 @@ def name_of(identity: Identity) -> str:
 
 
 def check_name_is_free(name: str, *, for_id: str = "") -> None:
-    """Call inside `write()`. Agents, contacts and devices share one set of names."""
+    """Call inside `write()`. People, agents, contacts and devices share one set of names."""
     check_name(name)
     if other := identities().exclude(role=Role.STRANGER).exclude(id=for_id).filter(name__iexact=name).first():
         raise Conflict(f"The name {name} is taken by the {other.role} {other.id[:8]}.", code="name_taken")
@@ -69,8 +69,9 @@ def seal_keys(keys: Keys) -> bytes:
 
 
 def keys_of(identity: Identity) -> Keys:
-    """The private keys of the owner or of an agent."""
-    return node_keys() if identity.is_owner else _unseal_keys(identity.id, bytes(identity.sealed_keys))
+    """The private keys of a person or of an agent."""
+    sealed = bytes(identity.sealed_keys)
+    return node_keys() if identity.id == node_keys().id else _unseal_keys(identity.id, sealed)
 
 
 @lru_cache(maxsize=256)

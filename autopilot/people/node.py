@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autopilot.crypto.cards import Card, sign_card
 from autopilot.crypto.keys import Keys
-from autopilot.errors import Unavailable
+from autopilot.errors import NotFound, Unavailable
 from autopilot.home import KEYS_FILE, home_path, known_url
 from autopilot.lookup import check_name
 from autopilot.models import Identity, Role
@@ -57,12 +57,18 @@ def owner_token() -> str:
     return token_from(node_keys().derive("owner token", generation.encode()))
 
 
+def check_first_owner_is_here() -> None:
+    if not owner().token_hash:
+        raise NotFound("The first owner was removed. `bnw person rotate NAME` gives another a new token.")
+
+
 def rotate_owner_token(*, by: Actor) -> str:
     by.check_owner()
     with write():
+        check_first_owner_is_here()
         put_setting("owner_token_generation", get_setting("owner_token_generation", 0) + 1)
         token = owner_token()
-        Identity.objects.filter(role=Role.OWNER).update(token_hash=hash_token(token))
+        Identity.objects.filter(id=node_keys().id).update(token_hash=hash_token(token))
         audit.record(by, "token.rotate", "owner")
     return token
 

@@ -1,4 +1,4 @@
-"""Bearer tokens of the owner and of agents."""
+"""Bearer tokens of people and of agents."""
 
 import hashlib
 

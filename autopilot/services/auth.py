@@ -71,7 +71,7 @@ class Auth:
         return list(filter(None, [self.username_env, self.client_secret_env, self.password_env, *logins]))
 
 
-def resolve_auth(given: Settings, kept: Auth, declared: Sequence[Auth]) -> Auth:
+def resolve_auth(given: Settings, kept: Auth, declared: Sequence[Auth], *, per_person: bool = False) -> Auth:
     """`declared` is what the service's document suggests."""
     known = {each.name: each for each in AUTH_OPTIONS}
     options = merged({}, given, list(known.values()))
@@ -88,7 +88,9 @@ def resolve_auth(given: Settings, kept: Auth, declared: Sequence[Auth]) -> Auth:
         auth = _with_token_place(auth, declared)
     if kind == "api-key" or auth.api_key_name or auth.api_key_in:
         auth = _with_key_place(auth, declared)
-    _check(auth)
+    if per_person:
+        _check_per_person(auth)
+    _check(auth, per_person)
     return auth
 
 
@@ -136,12 +138,21 @@ def _with_key_place(auth: Auth, declared: Sequence[Auth]) -> Auth:
     return replace(auth, api_key_in=auth.api_key_in or "header")
 
 
-def _check(auth: Auth) -> None:
+def _check_per_person(auth: Auth) -> None:
+    if auth.kind in ("none", "login"):
+        raise Invalid("--per-person needs --auth bearer, api-key, basic or oauth.")
+    if auth.username or auth.username_env:
+        raise Invalid("With --per-person, each person gives their own user name. Unset this one.")
+
+
+def _check(auth: Auth, per_person: bool) -> None:
     for name in (*filter(None, [auth.secret_env]), *auth.sign_in_secrets, *auth.login_secrets.values()):
         check_secret_name(name)
-    if "secret_env" in OPTIONS_BY_KIND[auth.kind] and not (auth.secret_env or auth.username_env):
+    if "secret_env" in OPTIONS_BY_KIND[auth.kind] and not (
+        auth.secret_env or auth.username_env or per_person
+    ):
         raise Invalid(f"--auth {auth.kind} needs --secret-env NAME, the name of the secret to send.")
-    if auth.kind == "basic" and bool(auth.username) == bool(auth.username_env):
+    if auth.kind == "basic" and not per_person and bool(auth.username) == bool(auth.username_env):
         raise Invalid("--auth basic needs --username, or --username-env NAME where the user name is the key.")
     if ":" in auth.username and auth.kind != "oauth":
         raise Invalid("--username cannot hold a colon. The password is the secret named by --secret-env.")

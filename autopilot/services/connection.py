@@ -66,6 +66,12 @@ CERTIFICATE_OPTIONS = (
     ),
     Option("client_key_env", "text", "Its private key", "If that is in a secret of its own.", "SECRET"),
 )
+PER_PERSON = Option(
+    "per_person",
+    "flag",
+    "A credential for each person",
+    "A call uses the key or sign-in of the person whose agent asks, who may approve it too.",
+)
 CONNECTION_OPTIONS = (*CONSENT_OPTIONS, *KEY_OPTIONS, *HEADER_OPTIONS, *CERTIFICATE_OPTIONS)
 """What every kind of service takes, beside its address."""
 
@@ -92,6 +98,7 @@ class Connection:
     headers: Mapping[str, str] = field(default_factory=dict)
     client_cert_env: str = ""
     client_key_env: str = ""
+    per_person: bool = False
     # Only for REST
     follow_redirects: bool = False
     max_answer: int | None = None  # In bytes.
@@ -155,12 +162,13 @@ class Connection:
         self, given: Settings, server: str, declared: Sequence[Auth], more: Sequence[Option] = ()
     ) -> "Connection":
         """The connection to `server`. Consents are for one origin, and are not carried to another."""
-        own = [*CONSENT_OPTIONS, *HEADER_OPTIONS, *CERTIFICATE_OPTIONS, *more]
+        own = [*CONSENT_OPTIONS, *HEADER_OPTIONS, *CERTIFICATE_OPTIONS, PER_PERSON, *more]
         gone = [] if self.is_on(server) else list(CONSENT_OPTIONS)
         gone += (*HEADER_OPTIONS[:3], *CERTIFICATE_OPTIONS) if given.get("auth") == "none" else ()
         settings = merged(vars(self) | {each.name: () for each in gone}, given, own)
         kept_auth = Auth() if self.auth.secret_env in given.get("drop", ()) else self.auth
-        connection = Connection(server, auth=resolve_auth(given, kept_auth, declared), **settings)
+        auth = resolve_auth(given, kept_auth, declared, per_person=settings.get("per_person", False))
+        connection = Connection(server, auth=auth, **settings)
         _check_fields(connection)
         return connection
 

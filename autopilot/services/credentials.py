@@ -3,19 +3,20 @@
 import base64
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from autopilot.errors import NotReady, NotSent, Unavailable
 from autopilot.services.auth import Auth, Slot
 from autopilot.services.connection import Connection, looks_like_credential
 from autopilot.services.endpoint import Endpoint
-from autopilot.services.oauth.client import OAuthClient
 from autopilot.services.oauth.tokens import Held, held_by
+from autopilot.services.personal import as_used, caller_of, key_of
 from autopilot.services.secrets import secret_value
 from autopilot.store import database_errors
 
 MASK = "********"
+Stored = TypeVar("Stored")
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +24,7 @@ class Credentials:
     values: dict[Slot, str]
     secrets: list[str] = field(default_factory=list)  # What to redact from the answer.
     tokens: Held | None = None
+    person_id: str | None = None  # Whose own they are.
 
     def added_to(self, url: str, headers: Iterable[tuple[str, str]]) -> tuple[str, list[tuple[str, str]]]:
         own = {name: value for (place, name), value in self.values.items() if place == "header"}
@@ -40,11 +42,18 @@ class Credentials:
 
 def credentials_for(endpoint: Endpoint) -> Credentials:
     """Raises NotReady if a secret is not set, or nobody has signed in."""
+    caller, endpoint = caller_of(endpoint), as_used(endpoint)
     connection, auth = endpoint.connection, endpoint.connection.auth
-    held = _held_by(endpoint.oauth) if endpoint.oauth else None
+    held = _read(held_by, endpoint.oauth) if endpoint.oauth else None
     secrets = {name: _sendable(name) for name in connection.key_names}
     token = held.access if held else secrets.get(auth.secret_env, "")
-    if auth.kind == "basic":
+    if caller and not held:
+        token = secrets["own key"] = _read(key_of, caller, endpoint)
+        if auth.kind == "basic":
+            user, _, secrets["own password"] = token.partition(":")
+            token = basic_token(user, secrets["own password"])
+            secrets["own user"] = "" if secrets["own password"] else user  # Alone, it is the key.
+    elif auth.kind == "basic":
         token = basic_token(secrets.get(auth.username_env, auth.username), token)
     hidden = [
         token,
@@ -52,7 +61,8 @@ def credentials_for(endpoint: Endpoint) -> Credentials:
         *plain_keys(connection.headers).values(),
         held.refresh if held else "",
     ]
-    return Credentials(_values(connection, token, secrets.__getitem__), list(filter(None, hidden)), held)
+    values = _values(connection, token, secrets.__getitem__)
+    return Credentials(values, list(filter(None, hidden)), held, caller.person_id if caller else None)
 
 
 def further_credentials(connection: Connection) -> Credentials:
@@ -95,10 +105,10 @@ def _values(connection: Connection, token: str, secret: Callable[[str], str]) ->
     return fixed | own | {slot: secret(name) for slot, name in connection.secret_slots.items()}
 
 
-def _held_by(oauth: OAuthClient) -> Held:
+def _read(reader: Callable[..., Stored], *arguments: object) -> Stored:
     try:
         with database_errors():
-            return held_by(oauth)
+            return reader(*arguments)
     except Unavailable:
         raise NotSent("The provider's sign-in could not be read, so the API was not called.") from None
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 from autopilot.errors import NotReady
-from autopilot.models import WaitingFor
+from autopilot.models import SignIn, WaitingFor
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth import tokens
+from autopilot.services.personal import Caller, caller_of, for_person, stored_key
 from autopilot.services.secrets import missing_secrets
 
 
@@ -13,7 +14,7 @@ from autopilot.services.secrets import missing_secrets
 class Readiness:
     """Whether a backend can take a call now. `problem` tells the owner what to do if not."""
 
-    waiting_for: WaitingFor | None = None  # SECRET, SIGN_IN or REVIEW
+    waiting_for: WaitingFor | None = None  # SECRET, SIGN_IN, CREDENTIAL or REVIEW
     problem: str = ""
     secrets: tuple[str, ...] = ()  # The names of all that it needs, set or not.
     renewal_due: bool = False  # `renew` has work to do before the next claim.
@@ -38,6 +39,8 @@ def readiness_by_secrets(names: tuple[str, ...]) -> Readiness:
 
 
 def endpoint_readiness(endpoint: Endpoint) -> Readiness:
+    if endpoint.connection.per_person:
+        return _personal_readiness(endpoint)
     readiness = readiness_by_secrets(endpoint.connection.secret_names)
     if not (readiness.ready and endpoint.oauth):
         return readiness
@@ -46,3 +49,24 @@ def endpoint_readiness(endpoint: Endpoint) -> Readiness:
         advice = tokens.sign_in_needed(problem, endpoint.oauth).message
         return replace(readiness, waiting_for=WaitingFor.SIGN_IN, problem=advice)
     return replace(readiness, renewal_due=tokens.is_due(sign_in, endpoint))
+
+
+def personal_problem(caller: Caller, endpoint: Endpoint) -> str:
+    """Why that person must add a credential or sign in, or an empty text. The endpoint is theirs."""
+    if endpoint.oauth is None:
+        return "" if stored_key(caller, endpoint) else "No key has been added."
+    sign_in = SignIn.objects.filter(id=endpoint.oauth.sign_in).first()
+    return tokens.problem_with(sign_in or SignIn(), endpoint)
+
+
+def _personal_readiness(endpoint: Endpoint) -> Readiness:
+    """Outside a call it tells only of what everyone needs, such as the OAuth client's secret."""
+    caller = caller_of(endpoint)
+    endpoint = for_person(endpoint, caller.person_id or "" if caller else "")
+    readiness = readiness_by_secrets(endpoint.connection.secret_names)
+    if not (readiness.ready and caller):
+        return readiness
+    if problem := personal_problem(caller, endpoint):
+        return replace(readiness, waiting_for=WaitingFor.CREDENTIAL, problem=problem)
+    is_due = bool(endpoint.oauth) and tokens.is_due(tokens.sign_in_of(endpoint.client), endpoint)
+    return replace(readiness, renewal_due=is_due)

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from autopilot.errors import BadAnswer, CallFailed
+from autopilot.home import node_url
 from autopilot.net import Stream, redact, stream, withheld
 from autopilot.net.redaction import REDACTED, without_broken_secret
 from autopilot.services.credentials import Credentials
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.tokens import issuer_urls, note_answer
+from autopilot.services.personal import as_used
 from autopilot.text import shorten
 
 _MAX_REFUSAL_BYTES = 4096
@@ -40,7 +42,11 @@ def send_request(
 
 def credentials_refused(answer: Stream, credentials: Credentials, role: str = "The server") -> BadAnswer:
     secrets, challenge = credentials.secrets, answer.headers.get("www-authenticate", "")
-    if secrets:
+    if credentials.person_id:
+        cause = (
+            f"it does not accept your person's credential. They can replace it at {node_url()}/credentials/."
+        )
+    elif secrets:
         cause = "it does not accept the provider's credentials."
     elif "resource_metadata=" in challenge:
         cause = "it wants a sign-in by OAuth, and no credential was sent."
@@ -67,7 +73,7 @@ def addresses_withheld(endpoint: Endpoint | None, role: str = "the server") -> I
     except CallFailed as failure:
         urls = {endpoint.connection.server: role} if endpoint else {}
         if endpoint and endpoint.oauth:
-            urls |= dict.fromkeys(issuer_urls(endpoint.oauth), "the issuer")
+            urls |= dict.fromkeys(issuer_urls(as_used(endpoint).client), "the issuer")
         raise type(failure)(withheld(failure.message, urls), code=failure.code) from None
 
 

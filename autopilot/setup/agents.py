@@ -7,6 +7,7 @@ from django.utils import timezone
 from autopilot.access.grants import withdraw_grants
 from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
+from autopilot.errors import Forbidden, TooMany
 from autopilot.models import Identity, Role
 from autopilot.options import Settings, merged, only
 from autopilot.people import audit
@@ -15,27 +16,58 @@ from autopilot.people.agents import AGENT_OPTIONS, CLIENT_OPTIONS, agent_as_json
 from autopilot.people.consents import sign_out
 from autopilot.people.identities import check_name_is_free, find_identity, seal_keys
 from autopilot.people.node import identity_from
+from autopilot.people.persons import (
+    agents_of,
+    belonging_to,
+    find_person,
+    person_acting,
+    person_id_of,
+)
 from autopilot.people.tokens import hash_token, token_from
 from autopilot.setup.plans import Action, Report
+
+MAX_OWN_AGENTS = 50  # Each has limits of its own, which would otherwise limit nothing.
 
 
 def add_agent(name: str, given: Settings, *, by: Actor) -> Action:
     """Its report has the token, which cannot be shown again."""
-    keys, token = Keys.generate(), token_from(os.urandom(32))
+    keys, token, wanted = Keys.generate(), token_from(os.urandom(32)), person_named(given, by)
+    _check_contacts(given, by)
 
     def make() -> Report:
         check_name_is_free(name)
+        person = find_person(wanted.id)
+        if not by.is_owner and agents_of(person).count() >= MAX_OWN_AGENTS:
+            raise TooMany(f"You can have up to {MAX_OWN_AGENTS} agents. Remove one first.")
         agent = identity_from(sign_card(keys, name), Role.AGENT, name)
         agent.sealed_keys, agent.token_hash = seal_keys(keys), hash_token(token)
-        vars(agent).update(merged({}, given, AGENT_OPTIONS))
+        vars(agent).update(merged({}, given, AGENT_OPTIONS) | belonging_to(person))
         agent.save()
-        audit.record(by, "agent.add", agent, id=agent.id, may_use_contacts=agent.may_use_contacts)
+        audit.record(
+            by,
+            "agent.add",
+            agent,
+            id=agent.id,
+            may_use_contacts=agent.may_use_contacts,
+            person=agent.person and person.name,
+        )
         return credentials_as_json(agent, token)
 
-    return Action(by, make, unapplied=_without_token)
+    return Action(by, make, unapplied=without_token, person_id=wanted.id)
+
+
+def person_named(given: Settings, by: Actor) -> Identity:
+    """By default the actor. Only an owner can learn who else there is."""
+    acting, name = person_acting(by), given.get("person") or ""
+    if name.lower() in ("", acting.name.lower(), acting.id):
+        return acting
+    by.check_owner()
+    return find_person(name)
 
 
 def change_agent(agent: Identity, given: Settings, *, by: Actor) -> Action:
+    _check_contacts(given, by)
+
     def make() -> Report:
         now = find_identity(agent.id, Role.AGENT)
         settings = only(vars(Identity()), AGENT_OPTIONS) | merged(vars(now), given, AGENT_OPTIONS)
@@ -48,7 +80,7 @@ def change_agent(agent: Identity, given: Settings, *, by: Actor) -> Action:
         audit.record(by, "agent.change", now, tool_list=now.tool_list, may_use_contacts=now.may_use_contacts)
         return agent_as_json(now)
 
-    return Action(by, make)
+    return Action(by, make, person_id=person_id_of(agent))
 
 
 def replace_agent_token(agent: Identity, *, by: Actor) -> Action:
@@ -61,7 +93,7 @@ def replace_agent_token(agent: Identity, *, by: Actor) -> Action:
         audit.record(by, "token.rotate", agent)
         return credentials_as_json(agent, token)
 
-    return Action(by, make, unapplied=_without_token)
+    return Action(by, make, unapplied=without_token, person_id=person_id_of(agent))
 
 
 def remove_agent(agent: Identity, *, by: Actor) -> Action:
@@ -74,8 +106,13 @@ def remove_agent(agent: Identity, *, by: Actor) -> Action:
         audit.record(by, "agent.remove", agent, id=agent.id)
         return agent_as_json(agent)
 
-    return Action(by, make)
+    return Action(by, make, person_id=person_id_of(agent))
 
 
-def _without_token(report: Report) -> Report:
+def _check_contacts(given: Settings, by: Actor) -> None:
+    if given.get("may_use_contacts") and not by.is_owner:
+        raise Forbidden("Only an owner can let an agent use other nodes' tools.")
+
+
+def without_token(report: Report) -> Report:
     return {"name": report["name"]}

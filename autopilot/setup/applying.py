@@ -23,11 +23,13 @@ from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import find_identity, identities
+from autopilot.people.persons import find_person, first_owner, is_first, people, person_id_of
 from autopilot.setup.agents import add_agent, change_agent, remove_agent
 from autopilot.setup.exporting import fits_a_file, is_exported
 from autopilot.setup.grants import GRANT_OPTIONS, bar, grant
 from autopilot.setup.kinds import Offering, Wanted, kind_of
 from autopilot.setup.nodes import add_node, remove_node
+from autopilot.setup.persons import add_person, change_person, remove_person
 from autopilot.setup.plans import Action, Report
 from autopilot.setup.reading import YamlFile
 from autopilot.setup.rules import check_rule, store_rule, wanted_rule
@@ -42,7 +44,7 @@ PRUNE = Option(
     "prune",
     "flag",
     "Remove what the file lacks",
-    "Services, tools, letters, agents, nodes, grants, bars and rules.",
+    "Services, tools, letters, people, agents, nodes, grants, bars and rules.",
 )
 
 
@@ -65,14 +67,13 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
                 _connect(wanted, offering := offer(), by)
             problems += offering.notes
         added = []
+        problems += _set_people(file, prune, by)
         for section, role in HOLDER_SECTIONS.items():
             for holder, entry in file.section(section).items():
                 with file.at(section, holder):
                     added += [holder] if role == Role.AGENT and not _named(holder, role) else []
                     identity = _holder(holder, role, entry, by)
-                at = partial(file.at, section, holder)
-                bars = _bar(identity, entry.get("bars", ()), at, prune)
-                _grant(identity, entry.get("grants", ()), bars, at, prune)
+                _set_standing(identity, entry, partial(file.at, section, holder), prune)
         notes = _set_rules(file, prune, by)
         audit.record(by, "node.apply", name, prune=prune)
         problems += [
@@ -137,6 +138,28 @@ def _connect(wanted: Wanted, offering: Offering, by: Actor) -> None:
         remove_tools(Chosen(find_service(wanted.name), others), by=by).make()
 
 
+def _set_people(file: YamlFile, prune: bool, by: Actor) -> list[str]:
+    """Owners first and removals last, so that a node can change hands. The first owner is in no file."""
+    present, notes = {each.name.lower(): each for each in people() if not is_first(each)}, []
+    for name, entry in sorted(file.section("people").items(), key=lambda each: each[1]["role"] != Role.OWNER):
+        with file.at("people", name):
+            if person := present.pop(name.lower(), None):
+                action = change_person(person, {**entry, "unset": ["decides_for"]}, by=by)
+            else:
+                action = add_person(name, entry, by=by)
+                notes.append(f"{name} is new. Give them a link from `bnw person login {quote(name)}`.")
+            person = find_identity(action.make()["id"])
+        _set_standing(person, entry, partial(file.at, "people", name), prune)
+    for left in present.values() if prune else ():
+        remove_person(left, by=by).make()
+    return notes
+
+
+def _set_standing(holder: Identity, entry: Entry, at: Locate, prune: bool) -> None:
+    bars = _bar(holder, entry.get("bars", ()), at, prune)
+    _grant(holder, entry.get("grants", ()), bars, at, prune)
+
+
 def _set_rules(file: YamlFile, prune: bool, by: Actor) -> list[str]:
     present, notes = {each.name: each for each in Rule.objects.all()}, []
     for name, entry in file.section("rules").items():
@@ -157,11 +180,15 @@ def _named(name: str, role: Role) -> Identity | None:
 
 def _holder(name: str, role: Role, entry: Entry, by: Actor) -> Identity:
     if role != Role.AGENT:
-        action = add_node(role, entry["card"], {**entry, "name": name}, by=by)
-    elif agent := _named(name, role):
+        return find_identity(add_node(role, entry["card"], {**entry, "name": name}, by=by).make()["id"])
+    with within("person"):  # Whoever applies the file, it means the same.
+        person = find_person(entry["person"]) if "person" in entry else first_owner()
+    if agent := _named(name, role):
+        if person_id_of(agent) != person.id:
+            raise Conflict(f"{agent} is not an agent of {person}, and an agent cannot change hands.")
         action = change_agent(agent, {**entry, "unset": [each.name for each in AGENT_OPTIONS]}, by=by)
     else:
-        action = add_agent(name, entry, by=by)
+        action = add_agent(name, {**entry, "person": person.id}, by=by)
     return find_identity(action.make()["id"])
 
 

@@ -12,8 +12,16 @@ from autopilot.access.rules.verdicts import Verdict, covers
 from autopilot.access.terms import Access, Terms
 from autopilot.models import Capability, Identity, Invocation, Revision, Role
 from autopilot.models.rules import Then
+from autopilot.people.persons import is_first
 from autopilot.setup.kinds import servers_of
-from autopilot.setup.wording import Line, holder_lines, rule_line, setting_lines, tool_lines
+from autopilot.setup.wording import (
+    Line,
+    SecretsFromEnvironment,
+    holder_lines,
+    rule_line,
+    setting_lines,
+    tool_lines,
+)
 from autopilot.text import plural
 
 
@@ -32,6 +40,7 @@ class Comparison:
         self._holders = _differing(before.holders, after.holders)
         self._holders |= {holder for holder, _ in _differing(before.grants, after.grants)}
         self._holders |= {holder for holder, _, _ in before.bars ^ after.bars}
+        self._holders |= {key for key, each in after.holders.items() if each.person_id in self._holders}
 
     def read(self) -> list[str]:
         """All that was there before of what is changed."""
@@ -50,10 +59,11 @@ class Comparison:
         lines: defaultdict[tuple[str, Line], list[str]] = defaultdict(list)
         pairs = [(before.tools.get(each), after.tools.get(each)) for each in self._tools]
         _load_revisions([tool for pair in pairs for tool in pair if tool])
+        environment = SecretsFromEnvironment()
         for old, new in pairs:
             tool = new or old
             assert tool is not None, "it is among the one or the other"
-            for line in tool_lines(old, new):
+            for line in (*tool_lines(old, new), *environment.lines(old, new)):
                 lines[str(tool.service), line].append(tool.tool)
         for each in after.tools.values():
             if each.revision_id in before.stops - after.stops:
@@ -79,7 +89,8 @@ class Comparison:
         tools = before.tools | after.tools
         for holder in sorted((before.holders | after.holders).values(), key=str):
             old, new = before.holders.get(holder.id), after.holders.get(holder.id)
-            if holder.is_owner:
+            if is_first(holder):
+                yield from (Change(str(holder), *line) for line in holder_lines(old, new))
                 continue
             lines: defaultdict[Line, list[str]] = defaultdict(
                 list, {each: [] for each in holder_lines(old, new)}

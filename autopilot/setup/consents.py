@@ -10,13 +10,14 @@ from autopilot.people.actors import Actor
 from autopilot.people.clients import OTHER_CLIENT
 from autopilot.people.consents import is_signed_in, sign_out
 from autopilot.people.identities import identities
+from autopilot.people.persons import agents_of, belonging_to, person_acting
 from autopilot.setup.agents import add_agent, change_agent
 from autopilot.setup.plans import Action, Report
 
 
 def earlier_agents(client: OAuthClient, *, by: Actor) -> list[Identity]:
     """Those that this person made for this client, the latest first."""
-    return list(identities(Role.AGENT).filter(consent__client=client.id).order_by("-consent__given_at"))
+    return list(agents_of(person_acting(by)).filter(consent__client=client.id).order_by("-consent__given_at"))
 
 
 def suggested_agent(client: OAuthClient, *, by: Actor) -> Identity:
@@ -27,9 +28,8 @@ def suggested_agent(client: OAuthClient, *, by: Actor) -> Identity:
     stem = " ".join(re.findall(r"[A-Za-z0-9]+", client.name))[:40].strip() or "client"
     taken = {name.lower() for name in identities().values_list("name", flat=True)}
     names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
-    return Identity(
-        role=Role.AGENT, name=next(name for name in names if name.lower() not in taken), up_to="r"
-    )
+    name = next(name for name in names if name.lower() not in taken)
+    return Identity(role=Role.AGENT, name=name, up_to="r", **belonging_to(person_acting(by)))
 
 
 def give_consent(client: OAuthClient, name: str, ceiling: Settings, *, by: Actor) -> Action:
@@ -48,4 +48,4 @@ def give_consent(client: OAuthClient, name: str, ceiling: Settings, *, by: Actor
         audit.record(by, "client.consent", report["name"], client=client.name, client_id=client.id, **ceiling)
         return {"id": report["id"]}
 
-    return Action(by, make)
+    return Action(by, make, person_id=person_acting(by).id)

@@ -19,6 +19,7 @@ from autopilot.options import only
 from autopilot.people.actors import Actor
 from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import NODE_OPTIONS
+from autopilot.people.persons import PERSON_OPTIONS, is_first
 from autopilot.services.credentials import plain_keys
 from autopilot.setup.kinds import kind_of
 from autopilot.setup.rules import RULE_OPTIONS
@@ -62,6 +63,9 @@ def export_setup(*, by: Actor) -> Export:
         "services": _without_empty(dict(sorted(services.items()))),
     }
     holders = sorted(terms.holders.values(), key=str)
+    sections["people"] = {
+        each.name: _holder(each, terms) for each in holders if each.is_person and not is_first(each)
+    }
     for section, role in HOLDER_SECTIONS.items():
         sections[section] = {each.name: _holder(each, terms) for each in holders if each.role == role}
     if any(
@@ -167,7 +171,9 @@ def _holder(holder: Identity, terms: Terms) -> dict[str, Any]:
     ]
     bars: list[dict[str, Any]] = [{"service": service} for service in sorted(whole)]
     bars += [{"service": service, "tools": names} for service, names in sorted(barred.items())]
-    own = only(vars(holder), AGENT_OPTIONS)
+    own = only(vars(holder), PERSON_OPTIONS if holder.is_person else AGENT_OPTIONS)
+    if holder.person_id:
+        own = {"person": terms.holders[holder.person_id].name, **own}
     if holder.is_another_node:
         own = {"card": holder.card, **only(vars(holder), NODE_OPTIONS[1:])}
     return _without_empty(own | {"grants": grants, "bars": bars})

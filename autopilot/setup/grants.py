@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from autopilot.access.grants import issue, revoke
+from autopilot.access.grants import issue, revoke, withdraw_grants
 from autopilot.access.selection import Chosen, tools_of
 from autopilot.access.terms import grants_as_json
 from autopilot.models import Capability, Grant, Identity
@@ -68,8 +68,12 @@ def bar(holder: Identity, service: str, tools: Sequence[Capability] | None) -> N
     """With None, from the whole service. Call inside an action."""
     for operation in [""] if tools is None else [each.operation for each in tools]:
         Bar.objects.get_or_create(holder=holder, service=service, operation=operation)
-    for each in _grants_of(holder, tools_of(service) if tools is None else tools):
+    tools = tools_of(service) if tools is None else tools
+    for each in _grants_of(holder, tools):
         revoke(each, "revoked by the provider")
+    withdraw_grants(
+        Grant.objects.filter(holder__person=holder, capability__in=tools), "revoked by the provider"
+    )
 
 
 def _grants_of(holder: Identity, tools: Sequence[Capability]) -> list[Grant]:

@@ -13,6 +13,7 @@ from typing import Any
 from autopilot.access.terms import Terms
 from autopilot.errors import Conflict
 from autopilot.invocations.admission import reconsider
+from autopilot.invocations.reading import invocations_of
 from autopilot.models import PENDING, Invocation, WaitingFor
 from autopilot.people import audit
 from autopilot.people.actors import Actor
@@ -60,9 +61,10 @@ class Action:
     secrets: Mapping[str, str] = field(default_factory=dict)  # To store with it. An empty value removes one.
     unapplied: Callable[[Report], Report] = dict  # Leaves out of its report what was undone.
     only_if_it_changes: bool = False  # Otherwise it is undone, and leaves nothing in the audit trail.
+    person_id: str | None = None  # Whose own affair it is. Anything else is for owners only.
 
     def __post_init__(self) -> None:
-        self.by.check_owner()
+        self.by.check_is(self.person_id)
 
     def plan(self) -> Plan:
         return self.apply_if(lambda _plan: False)
@@ -90,9 +92,11 @@ class Action:
         return plan
 
     def _rehearse(self) -> Plan:
+        (by := self.by.now()).check_is(self.person_id)
         reconsider(Invocation.objects.all())  # What the passing of time does is not this plan's doing.
         before, stored = Terms(), stored_secret_names()
-        pending = Invocation.objects.incoming().filter(state__in=PENDING).for_listing().order_by("created_at")
+        seen = invocations_of(by.identity).incoming()
+        pending = seen.filter(state__in=PENDING).for_listing().order_by("created_at")
         waiting = list(pending)
         with as_if_stored(self.secrets), as_one_change():
             report = self.make()

@@ -21,6 +21,7 @@ from autopilot.options import Option, Settings, merged, only
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.identities import find_identity
+from autopilot.people.persons import is_team
 from autopilot.setup.plans import Action, Report
 from autopilot.text import shorten, suggestion
 
@@ -41,7 +42,13 @@ RULE_OPTIONS = (
         "when", "text", "Condition", "In CEL, such as input.body.amount < 20. By default, every call.", "CEL"
     ),
     Option("then", "text", "Then", "Deny beats ask, and ask beats run.", choices=Then.values),
-    Option("for", "text", "Only for", "An agent, contact or device. By default, everyone.", "WHO"),
+    Option(
+        "other_approver",
+        "flag",
+        "Someone else must approve",
+        "With ask: not the person whose agent makes the call.",
+    ),
+    Option("for", "text", "Only for", "A person, agent, contact or device. By default, everyone.", "WHO"),
     Option("expires", "text", "Expires after", "Such as 30m, 1h or 7d. By default, never.", "1h"),
     Option("reason", "text", "Reason", "A requester that is denied is told this.", "TEXT"),
     *BUDGET_OPTIONS,
@@ -95,6 +102,8 @@ def wanted_rule(name: str, given: Settings) -> Rule:
         raise Invalid(
             "A rule needs `on` and `then`. A budget needs `on`, `sum`, `limit` and `per`.", code="bad_rule"
         )
+    if asked.get("other_approver") and asked.get("then") != Then.ASK:
+        raise Invalid("other-approver goes with `then` ask.", code="bad_rule")
     if len(reason := asked.get("reason", "")) > 500 or "\0" in reason:
         raise Invalid("A reason has up to 500 characters.", code="bad_rule")
     with within("on"):
@@ -151,6 +160,8 @@ def check_rule(rule: Rule) -> list[str]:
         for each in sorted(map(path_in_cel, optional))
         if rule.then != Then.RUN
     ]
+    if rule.other_approver and not is_team():
+        notes.append("This node has one person, so nobody can approve these calls of your agents.")
     if rule.then == Then.RUN and (manual := [each.tool for each in tools if each.mode == Mode.MANUAL]):
         notes.append(
             f"No rule runs a call in Manual mode, which holds for {shorten(', '.join(manual), 200)}."

@@ -9,8 +9,9 @@ from autopilot.access.policies import TERMS_OPTIONS
 from autopilot.models import Role
 from autopilot.models.capabilities import LETTERS
 from autopilot.options import Option
-from autopilot.people.agents import AGENT_OPTIONS
+from autopilot.people.agents import AGENT_OPTIONS, PERSON
 from autopilot.people.identities import NODE_OPTIONS
+from autopilot.people.persons import PERSON_OPTIONS
 from autopilot.setup.grants import GRANT_OPTIONS
 from autopilot.setup.kinds import Kind, kind_of
 from autopilot.setup.rules import RULE_OPTIONS
@@ -46,7 +47,10 @@ def file_schema() -> dict[str, Any]:
     sections = {
         "version": {"const": VERSION},
         "services": _by_name(service),
-        "agents": _by_name(_object(_properties(AGENT_OPTIONS) | standing) | {"type": ["object", "null"]}),
+        "people": _by_name(_object(_properties(PERSON_OPTIONS) | standing, "role")),
+        "agents": _by_name(
+            _object(_properties([PERSON, *AGENT_OPTIONS]) | standing) | {"type": ["object", "null"]}
+        ),
         "contacts": _by_name(node),
         "devices": _by_name(node),
         "rules": _by_name(_object(_properties(RULE_OPTIONS), "on")),

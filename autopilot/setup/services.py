@@ -20,6 +20,7 @@ from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.tokens import drop_unused_sign_ins
+from autopilot.services.own_credentials import drop_unused_credentials
 from autopilot.services.upgrades import upgraded, versioned
 from autopilot.setup.kinds import Offering, server_of
 from autopilot.setup.plans import Action, Report
@@ -59,6 +60,7 @@ def connect(offering: Offering, *, by: Actor) -> list[Capability]:
         SignIn.objects.update_or_create(id=sign_in, defaults={"service": service})
     capabilities = publish(service, tools, by=by)
     drop_unused_sign_ins()
+    drop_unused_credentials(service)
     offering.then(service)
     return capabilities[: len(offering.tools)]
 
@@ -73,6 +75,7 @@ def remove_tools(chosen: Chosen, *, by: Actor) -> Action:
         withdraw_grants(Grant.objects.exclude(capability__removed_at=None), "the tool was removed")
         Service.objects.filter(id=chosen.service.id, capabilities=None).delete()
         drop_unused_sign_ins()
+        drop_unused_credentials(chosen.service)
         audit.record(by, "remove", chosen.service, tools=[each.tool for each in tools])
         return {"removed": [{"id": each.id, "tool": each.tool} for each in tools]}
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from django.utils import timezone
 
+from autopilot.access.backend import readiness_of
+from autopilot.access.grants import AUDIENCE_ROLES
 from autopilot.access.policies import TERMS_OPTIONS, terms_of
 from autopilot.access.rules.presenting import rule_in_words
 from autopilot.errors import NotReady
@@ -17,8 +19,11 @@ from autopilot.models.rules import Rule, Then
 from autopilot.options import Option, Settings, only
 from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import NODE_OPTIONS
+from autopilot.people.persons import PERSON_OPTIONS
 from autopilot.services.credentials import without_plain_keys
-from autopilot.services.upgrades import upgraded
+from autopilot.services.personal import is_per_person
+from autopilot.services.secrets import missing_secrets, stored_secret_names
+from autopilot.services.upgrades import is_built_in, upgraded
 from autopilot.setup.kinds import kind_of, server_of
 
 Line = tuple[str, bool]  # What changes, and whether that loosens.
@@ -27,19 +32,59 @@ _MODES = ("manual", "ask", "ask, auto up to r", "ask, auto up to w", "auto")  # 
 
 
 def holder_lines(old: Identity | None, new: Identity | None) -> Iterator[Line]:
+    if old and old.is_person and old.token_hash and not (new and new.token_hash):
+        yield "is removed, with their sessions, token, agents and credentials", False
+        return
     if new is None or new.role == Role.STRANGER:
         yield from [("is removed", False)] if old and old.role != Role.STRANGER else ()
         return
     if old is None or old.role == Role.STRANGER:
-        yield f"is added as {'an' if new.role == Role.AGENT else 'a'} {new.role}", False
+        whose = f" of {new.person}" if new.person_id else ""
+        yield f"is added as {_a(new.role)}{whose}{_rights(new)}", new.role in (Role.OWNER, Role.APPROVER)
         old = Identity(name=new.name, url=new.url, card=new.card, token_hash=new.token_hash)
     elif old.role != new.role:
-        yield f"was a {old.role}, and becomes a {new.role}", new.role == Role.DEVICE
+        loosens = new.role in (Role.DEVICE, Role.OWNER) or old.role == Role.MEMBER
+        yield f"was {_a(old.role)}, and becomes {_a(new.role)}{_rights(new)}", loosens
+    else:
+        yield from _option_lines(PERSON_OPTIONS, vars(old), vars(new))
     if old.token_hash != new.token_hash:
         yield "gets a new token, and its present one stops working", False
     if old.card != new.card:
         yield "has a new card", False
     yield from _option_lines([*AGENT_OPTIONS, *NODE_OPTIONS], vars(old), vars(new))
+
+
+def _a(role: str) -> str:
+    return f"{'an' if role[0] in 'ao' else 'a'} {role}"
+
+
+def _rights(holder: Identity) -> str:
+    if holder.role == Role.APPROVER:
+        return f", who reads and decides on the calls to {', '.join(holder.decides_for) or 'every service'}"
+    return ", who can do everything" if holder.is_owner else ""
+
+
+class SecretsFromEnvironment:
+    """A name that no one has stored may hold something that was never meant for this server."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, set[str]] = {}
+
+    def lines(self, old: Capability | None, new: Capability | None) -> Iterator[Line]:
+        if new is None or (old and old.revision_id == new.revision_id):
+            return
+        before = self._of(old.revision) if old and server_of(old.revision) == server_of(new.revision) else ()
+        for name in sorted(self._of(new.revision).difference(before)):
+            yield f"uses the secret {name}, which is read from the node's environment", True
+
+    def _of(self, revision: Revision) -> set[str]:
+        key = repr([revision.config.get(each) for each in ("connection", "program")])
+        if key not in self._known or not is_built_in(revision.kind):
+            names = set(readiness_of(revision).secrets)
+            self._known[key] = set()
+            with suppress(NotReady):  # The secrets' file cannot be read, and calls will say so.
+                self._known[key] = names - {*stored_secret_names(), *missing_secrets(names)}
+        return self._known[key]
 
 
 def rule_line(old: Rule | None, new: Rule | None) -> Line:
@@ -67,6 +112,8 @@ def tool_lines(old: Capability | None, new: Capability | None) -> Iterator[Line]
     if old is None:
         place = server_of(new.revision)
         yield f"is shared{f' from {place}' if place else ''}", False
+        if is_per_person(new.revision):
+            yield "uses each person's own credential, and they may approve their own agents' calls", True
         old = Capability(revision=new.revision, revision_id=new.revision_id)
     elif old.revision_id != new.revision_id:
         yield from _revision_lines(old.revision, new.revision)
@@ -74,11 +121,12 @@ def tool_lines(old: Capability | None, new: Capability | None) -> Iterator[Line]
             yield f"is renamed from {old.tool}, which callers can no longer use", False
     if new.effective_mode == Mode.AUTO != old.effective_mode:
         effect = {"r": "reads", "w": "changes data", "x": "cannot be undone"}[new.revision.letter]
-        yield f"runs without asking you, with your credentials ({new.revision.letter}: {effect})", True
+        whose = "each person's own" if is_per_person(new.revision) else "your"
+        yield f"runs without asking you, with {whose} credentials ({new.revision.letter}: {effect})", True
     elif old.effective_mode == Mode.AUTO != new.effective_mode:
         yield "asks you again", False
     loosens = {
-        "access": Audience.values.index(new.audience) > Audience.values.index(old.audience),
+        "access": not set(AUDIENCE_ROLES[new.audience]) <= set(AUDIENCE_ROLES[old.audience]),
         "max_per_hour": (new.max_per_hour or math.inf) > (old.max_per_hour or math.inf),
         "max_total_per_hour": (new.total_per_hour or math.inf) > (old.total_per_hour or math.inf),
     }

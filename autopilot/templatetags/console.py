@@ -30,9 +30,15 @@ register.filter("json", json.dumps)
 register.filter("plural", text.plural)
 
 _LETTERS = {"r": "Reads", "w": "Writes", "x": "Cannot be undone"}
-_AUDIENCES = {"grants": "By grant", "account": "My agents", "contacts": "Contacts", "anyone": "Anyone"}
+_AUDIENCES = {
+    "grants": "By grant",
+    "account": "My agents",
+    "members": "Every person",
+    "contacts": "Contacts",
+    "anyone": "Anyone",
+}
 _TONES = {
-    **dict.fromkeys(("provider", "authorization", "secret", "sign_in", "review"), "warn"),
+    **dict.fromkeys(("provider", "authorization", "secret", "sign_in", "credential", "review"), "warn"),
     **dict.fromkeys(("slot", "elsewhere", "running"), "info"),
     **dict.fromkeys(("failed", "api_error"), "bad"),
     "completed": "good",
@@ -101,10 +107,12 @@ def mode(capability: Capability) -> SafeString:
     )
 
 
-@register.simple_tag
-def state(invocation: Invocation) -> SafeString:
-    tone = _TONES.get(outcome_of(invocation), "plain")
-    return format_html('<span class="pill {}">{}</span>', tone, outcome_in_words(invocation))
+@register.simple_tag(takes_context=True)
+def state(context: template.Context, invocation: Invocation) -> SafeString:
+    outcome, words = outcome_of(invocation), outcome_in_words(invocation)
+    if outcome == "provider" and context.get("is_team"):
+        words = "Needs approval"  # It may be someone else's to give.
+    return format_html('<span class="pill {}">{}</span>', _TONES.get(outcome, "plain"), words)
 
 
 @register.simple_tag

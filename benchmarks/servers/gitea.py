@@ -1,13 +1,18 @@
+import html
 import io
 import json
 import os
 import random
+import re
 import shutil
 import zipfile
 from base64 import b64decode, b64encode
 
+import httpx
+
 from benchmarks.servers.rig import SECRET
 from tests.support import eventually
+from tests.support.shop import Agent
 
 REPO, AT = {"owner": "ann", "repo": "garden"}, "/repos/ann/garden"
 NOTE = "docs/issues/São Tomé 50%.md"
@@ -40,7 +45,8 @@ def start(rig):
         shutil.chown(path, user)
     rig.run(*gitea, "migrate", user=user)
     account = ["--username", "ann", "--email", "ann@example.com", "--random-password", "--access-token"]
-    token = rig.run(*gitea, "admin", "user", "create", *account, user=user).split()[-1]
+    rig.admin = lambda *command: rig.run(*gitea, "admin", *command, user=user)
+    token = rig.admin("user", "create", *account).split()[-1]
     rig.serve(*gitea, "web", user=user)
     rig.sign_in("/api/v1", token, headers={"Authorization": f"token {token}"})
 
@@ -237,3 +243,42 @@ def job_delete_the_repository(rig):
     assert rig.output("repoDelete", **REPO)["status"] == 204
     assert rig.is_gone(AT)
     assert rig.output("repoGet", **REPO)["status"] == 404
+
+
+def job_two_people_act_as_their_own_users_by_key_and_by_oauth(rig):
+    node, document = rig.node, rig.node.bnw("rest", "import", rig.url)["hash"]
+    callback = f"{node.url}/oauth/callback"
+    app = {"name": "BNW", "redirect_uris": [callback], "confidential_client": True}
+    app = rig.direct.post("/user/applications/oauth2", json=app).raise_for_status().json()
+    node.bnw("provider", "secret", "set", "CLIENT", stdin=app["client_secret"])
+    oauth = ["oauth", "--issuer", rig.url, "--client-id", app["client_id"], "--client-secret-env", "CLIENT"]
+    for name, service, auth in (("bea", "bykey", ["bearer"]), ("cal", "byoauth", oauth)):
+        terms = ["--per-person", "--mode", "auto", "--access", "members"]
+        node.bnw("rest", "share", document, "userGetCurrent", "--name", service, "--auth", *auth, *terms)
+        account = ["--username", name, "--email", f"{name}@example.com", "--password", "a long way round"]
+        key = rig.admin("user", "create", *account, "--must-change-password=false", "--access-token").split()[
+            -1
+        ]
+        person, agent = node.bnw("person", "add", name), Agent(node, "--person", name)
+        call = agent.submit(f"{service}_userGetCurrent", {})
+        assert call["waiting_for"] == "credential"
+        if auth is oauth:
+            sign_in_at_gitea(rig, name, person["link"], call["link"])
+        else:
+            node.api(person["token"]).put(f"/credentials/{service}", json={"secret": key}).raise_for_status()
+        assert agent.result(call)["output"]["body"]["login"] == name
+    assert agent.submit("bykey_userGetCurrent", {})["waiting_for"] == "credential"
+
+
+def sign_in_at_gitea(rig, name, login, link):
+    with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+
+        def post(page, to="", **fields):
+            hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', html.unescape(page.text)))
+            return browser.post(page.url.join(to), data=hidden | fields).raise_for_status()
+
+        post(browser.get(login))
+        page = post(browser.get(link))
+        start = html.unescape(re.search(r'href="([^"]+)">Go on to sign in', page.text)[1])
+        post(browser.get(f"{rig.url}/user/login"), user_name=name, password="a long way round")
+        assert "Signed in to" in post(browser.get(start), "/login/oauth/grant", granted="true").text

@@ -1,1 +1,1 @@
-"""Signing the owner in to the console: by a one-time link, or with a password."""
+"""Signing people in to the console: by a one-time link, or with a password."""

@@ -21,7 +21,8 @@ from whitenoise.middleware import WhiteNoiseMiddleware  # type: ignore[import-un
 
 from autopilot.doors.console.pages import is_htmx
 from autopilot.doors.console.plans import Unconfirmed, confirmation_page
-from autopilot.errors import BnwError, TooLarge
+from autopilot.errors import BnwError, Forbidden, TooLarge
+from autopilot.people.accounts import person_with
 from autopilot.store import database_errors, unavailable
 from autopilot.text import size_in_words
 from bnwsite.bodies import ANONYMOUS_BODY_BYTES
@@ -38,7 +39,7 @@ _LAYERS = (
 
 
 class ConsoleMiddleware:
-    """Every page needs a sign-in, unless its view is marked `login_not_required`."""
+    """Every page needs a sign-in, unless marked `login_not_required`, and an owner, unless `for_everyone`."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self._next = get_response
@@ -56,8 +57,15 @@ class ConsoleMiddleware:
             return failure(request, error)
 
     def process_view(self, request: HttpRequest, view: object, *_arguments: object) -> HttpResponse | None:
-        if request.path_info.startswith(FOR_PROGRAMS) or request.user.is_authenticated:
+        if request.path_info.startswith(FOR_PROGRAMS):
             return None
+        if person := vars(request)["person"]:
+            is_open = getattr(view, "for_everyone", False) or not getattr(view, "login_required", True)
+            return (
+                None
+                if is_open or person.is_owner
+                else failure(request, Forbidden("This page is for owners."))
+            )
         # This runs before the CSRF check, which is the first to read the body.
         if int(request.META.get("CONTENT_LENGTH") or 0) > ANONYMOUS_BODY_BYTES:
             limit = size_in_words(ANONYMOUS_BODY_BYTES)
@@ -75,7 +83,10 @@ class ConsoleMiddleware:
         return failure(request, error) if isinstance(error, BnwError) else None
 
     def _serve_page(self, request: HttpRequest) -> HttpResponse:
-        request.user.is_authenticated  # noqa: B018 (read here, where a database failure is explained)
+        # Read here, where a database failure is explained.
+        vars(request)["person"] = (
+            person_with(request.user.get_username()) if request.user.is_authenticated else None
+        )
         response = self._next(request)
         if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED and request.method == "GET":
             response = HttpResponseRedirect(_page_above(request.path_info))

@@ -12,6 +12,7 @@ from autopilot.services.auth_options import LOGIN_OPTIONS, OAUTH_OPTIONS
 from autopilot.services.connection import (
     CONNECTION_OPTIONS,
     CREDENTIAL_HEADERS,
+    PER_PERSON,
     SERVER,
     Connection,
     check_header_is_free,
@@ -79,6 +80,7 @@ REST_OPTIONS = (
     SERVER,
     SIDE_EFFECTS,
     *CONNECTION_OPTIONS,
+    PER_PERSON,
     *LOGIN_OPTIONS,
     *OAUTH_OPTIONS,
     *_OWN_OPTIONS,

@@ -1,7 +1,7 @@
 import pytest
 
 from autopilot.errors import Unauthenticated
-from bnwsite.signin.links import spend
+from autopilot.people.login_links import spend
 from bnwsite.signin.passwords import check_password
 
 

@@ -10,7 +10,7 @@ from django.test import Client
 from autopilot import calls
 from autopilot.invocations.requests import CallOptions
 from autopilot.people.identities import find_identity
-from bnwsite.signin.links import new_login_link
+from autopilot.people.login_links import new_login_link
 
 
 class _Forms(HTMLParser):

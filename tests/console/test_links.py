@@ -5,7 +5,7 @@ import time
 import pytest
 
 from autopilot.invocations import links
-from autopilot.invocations.notifications import notify_owner
+from autopilot.invocations.notifications import notify_people
 from autopilot.invocations.reading import reload
 from autopilot.node_settings import put_setting
 from tests.console.reader import Reader, ask
@@ -20,7 +20,7 @@ def told(node, shop, upstream):
     def told(tool=shop.pay, tool_input=None):
         asked = ask("bot", tool, tool_input or payment())
         put_setting("notified_at", 0)
-        notify_owner()
+        notify_people()
         return asked, upstream.seen[-1].json["text"].split()[-1]
 
     return told

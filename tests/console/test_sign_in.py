@@ -11,7 +11,7 @@ from django.urls import URLResolver, get_resolver
 
 from autopilot import store
 from autopilot.errors import Invalid
-from bnwsite.signin.links import LINK_MINUTES, new_login_link
+from autopilot.people.login_links import LINK_MINUTES, new_login_link
 from bnwsite.signin.passwords import MAX_TRIES, TRIES_SECONDS, set_password
 from bnwsite.views import FOR_PROGRAMS
 from tests.console.reader import Reader
@@ -98,7 +98,7 @@ def _views(patterns, prefix="/"):
 def test_only_the_sign_in_pages_are_open(node):
     pages = [each for each in _views(get_resolver().url_patterns) if not each[0].startswith(FOR_PROGRAMS)]
     opened = [route for route, view in pages if not getattr(view, "login_required", True)]
-    assert opened == ["/sign-in/", "/sign-in/<slug:token>/"]
+    assert opened == ["/decide/<slug:token>/", "/sign-in/", "/sign-in/<slug:token>/"]
     for url in (
         "/",
         "/queue",

@@ -10,6 +10,7 @@ import pytest
 from django.test import Client
 
 from rwx import label_document
+from tests.console.reader import Reader
 from tests.released.servers import SECRETS, Servers
 from tests.support.shop import payment
 
@@ -233,3 +234,14 @@ def test_an_upgrade_that_judges_tighter_says_so_and_changes_no_tool(make_node, m
     node.bnw("rest", "label", "shop", "--tighter", "--unset")
     now = restored.revisions()
     assert (now["shop_getItem"][2], now["shop_renameItem"][2], told("shop")) == ("r", "x", set())
+
+
+def test_it_is_a_node_of_one_person_on_which_no_others_show(released):
+    [person] = released.node.bnw("person", "list")["people"]
+    assert (person["name"], person["role"]) == ("owner", "owner")
+    assert set(person["agents"]) == {each["name"] for each in released.answers["agent list"]["agents"]}
+    token = released.facts["answers"]["node token"]["token"]
+    me = Client().get("/api/v1/me", headers={"host": "localhost", "authorization": f"Bearer {token}"})
+    assert me.json()["id"] == person["id"]
+    assert 'name="name"' not in Reader().get("/sign-in/").html
+    assert "/people/" not in Reader().sign_in().get("/").html

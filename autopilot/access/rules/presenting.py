@@ -22,7 +22,7 @@ def rule_settings(rule: Rule) -> dict[str, Any]:
     on = tool.tool if tool else f"{rule.service} {rule.operation}".strip()
     holder = rule.holder and (rule.holder.id if rule.holder.role == Role.STRANGER else rule.holder.name)
     own = {name: getattr(rule, name) for name in ("when", "then", "expires", "reason", "sum", "per", "each")}
-    settings = {"on": on, "for": holder, **own}
+    settings = {"on": on, "for": holder, **own, "other_approver": rule.other_approver}
     limit = {"limit": _number(Decimal(rule.limit))} if rule.sum else {}
     return {name: value for name, value in settings.items() if value} | limit
 
@@ -35,6 +35,7 @@ def rule_as_json(rule: Rule) -> dict[str, Any]:
         **dict.fromkeys(("for", "when", "then", "reason", "expires", "sum", "limit", "per")),
         **rule_settings(rule),
         "each": rule.each,
+        "other_approver": rule.other_approver,
         "in_words": rule_in_words(rule),
         "expires_at": rule.expires_at.isoformat() if rule.expires_at else None,
         "expired": not rule.holds_at(timezone.now()),
@@ -53,6 +54,7 @@ def rule_in_words(rule: Rule) -> str:
     where = f" where {rule.when}" if rule.when else ""
     budget = f"ask once the sum of {rule.sum} would pass {rule.limit} per {rule.per}"
     effect = _EFFECTS.get(rule.then, budget) + ", for each requester" * rule.each
+    effect = "ask someone other than their own person" if rule.other_approver else effect
     return f"calls{whose} to {place}{where} {effect}{f', for {rule.expires}' if rule.expires else ''}"
 
 

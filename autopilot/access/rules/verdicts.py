@@ -24,17 +24,18 @@ _rulebooks: dict[str, "Rulebook"] = {}
 
 @dataclass(frozen=True)
 class Verdict:
-    """Its first four fields are stored with the call."""
+    """All but its amounts is stored with the call."""
 
     rules_version: str = ""
     verdict: str = ""  # run, ask or deny; empty if no rule matched.
     rule: str = ""
     rule_note: str = ""  # For a denial what the requester is told, and else for the owner.
     amounts: Mapping[Rule, Decimal] = field(default_factory=dict)  # What it counts in each budget.
+    other_approver: bool = False  # Its requester's own person cannot approve it.
 
     @classmethod
     def of(cls, invocation: Invocation) -> Self:
-        return cls(invocation.rules_version, invocation.verdict, invocation.rule, invocation.rule_note)
+        return cls(**{name: getattr(invocation, name) for name in cls().fields})
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -66,9 +67,9 @@ class Rulebook:
     def judge(self, tool: Capability, requester: Identity, tool_input: object, now: datetime) -> Verdict:
         evaluation = self._evaluator.on(tool_input, _facts(tool, requester, now))
         matched: dict[str, tuple[str, str]] = {}
-        amounts = {}
+        amounts, other_approver = {}, False
         for rule, condition, amount in self._rules:
-            if not (rule.holds_at(now) and rule.holder_id in (None, requester.id)):
+            if not (rule.holds_at(now) and rule.is_for(requester)):
                 continue
             try:
                 if condition and not _truth(evaluation.value_of(condition)):
@@ -82,8 +83,10 @@ class Rulebook:
             except Unevaluable as problem:
                 if rule.then != Then.RUN:
                     matched.setdefault(Then.ASK, (rule.name, f"It cannot be evaluated: {problem}."))
+            other_approver |= rule.other_approver
         then = next((each for each in reversed(Then.values) if each in matched), "")
-        return Verdict(_version_with(self.version, tool), then, *matched.get(then, ("", "")), amounts)
+        version = _version_with(self.version, tool)
+        return Verdict(version, then, *matched.get(then, ("", "")), amounts, other_approver)
 
 
 def verdict_on(tool: Capability, requester: Identity, tool_input: object) -> Verdict:

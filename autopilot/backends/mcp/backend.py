@@ -84,7 +84,7 @@ def _call(prepared: PreparedCall, credentials: Credentials, deadline: Deadline) 
     pin = prepared.pin
     # With the secrets in it, a process that holds a replaced one is not used again.
     key = hashlib.sha256(
-        json.dumps([pin.service, pin.server.dump(), credentials.secrets]).encode()
+        json.dumps([pin.service, pin.server.dump(), credentials.secrets, credentials.person_id]).encode()
     ).hexdigest()
     session = _kept_session(key, pin, credentials, deadline) or _new_session(prepared, credentials, deadline)
     in_order = False
@@ -127,6 +127,10 @@ def _new_session(prepared: PreparedCall, credentials: Credentials, deadline: Dea
             logger.warning("The MCP server %s failed to start. It wrote: %s", pin.service, said)
         raise NotSent(f"{cause_of(failure)} The tool was not called.") from None
     session.close()
+    if credentials.person_id:  # A server may list other tools to each, so this says nothing of anyone else.
+        raise NotSent(
+            "The server does not list this tool, as it was reviewed, to your person. It was not called."
+        )
     with suppress(Unavailable):  # The next call finds the change again.
         stop(prepared.revision)
     raise NotSent(

@@ -14,6 +14,7 @@ from autopilot.options import Option, Settings, merged, never, only
 from autopilot.services.auth_options import OAUTH_OPTIONS
 from autopilot.services.connection import (
     CONNECTION_OPTIONS,
+    PER_PERSON,
     Connection,
     looks_like_credential,
     plain_credential,
@@ -42,6 +43,7 @@ HTTP_OPTIONS = (
     Option("url", "text", "Address", "Its streamable HTTP endpoint.", "URL"),
     _KEEP_ALIVE,
     *CONNECTION_OPTIONS,
+    PER_PERSON,
     *(each for each in OAUTH_OPTIONS if each.name != "oauth_scheme"),
 )
 PROGRAM_OPTIONS = (
@@ -138,6 +140,8 @@ class McpServer:
         if not (url := given.get("url", "").strip() or kept.server):
             raise Invalid("Say where the MCP server is, with --url or --command.")
         connection = connection_to(url, kept, given)
+        if connection.per_person and connection.auth.kind != "oauth" and not connection.auth.secret_env:
+            raise Invalid("Give --secret-env NAME too: a key with which to list the tools. No call uses it.")
         if connection.auth.kind != "oauth":
             return McpServer(Endpoint(connection), None, keep_alive)
         client = oauth_client(name, connection, resource=url.partition("?")[0])

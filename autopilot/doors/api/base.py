@@ -47,7 +47,7 @@ class StrictSerializer(serializers.Serializer[Any]):
 
 
 class CallerView(APIView):
-    """For the owner and for agents."""
+    """For people and for agents."""
 
     authentication_classes = [BearerToken]
     parser_classes = [StrictJson]
@@ -74,7 +74,15 @@ class CallerView(APIView):
         return dict(checked.validated_data)
 
 
-class OwnerView(CallerView):
+class PersonView(CallerView):
+    """For any person. It must show each only what is theirs."""
+
+    def check_permissions(self, request: Request) -> None:
+        if not self.caller.is_person:
+            raise Forbidden("Only the owner's token, or another person's, can do this.")
+
+
+class OwnerView(PersonView):
     def check_permissions(self, request: Request) -> None:
         """Reading needs no action, so it is checked here."""
         if not self.caller.is_owner:

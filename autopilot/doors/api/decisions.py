@@ -12,7 +12,7 @@ from autopilot.access.backend import JSON, Output
 from autopilot.access.contract import BINARY, MAX_UPLOADED_OUTPUT_BYTES, TEXT, check_upload_size
 from autopilot.current import read_current
 from autopilot.doors.api import shapes
-from autopilot.doors.api.base import OwnerView, StrictSerializer
+from autopilot.doors.api.base import OwnerView, PersonView, StrictSerializer
 from autopilot.doors.api.invocations import Page, Wait
 from autopilot.doors.api.long_polling import answer_when_finished
 from autopilot.errors import Invalid
@@ -65,7 +65,7 @@ class Refusals(Reason, Narrowing):
     ids = serializers.ListField(child=serializers.CharField(), required=False, min_length=1, max_length=1000)
 
 
-class Queue(OwnerView):
+class Queue(PersonView):
     @extend_schema(
         operation_id="getQueue",
         parameters=[QueuePage],
@@ -79,10 +79,10 @@ class Queue(OwnerView):
     )
     def get(self, request: Request) -> Response:
         """Unfinished requests, with their input and the exact request that each would send."""
-        return Response(queue_as_json(**self.validated(QueuePage, request.query_params)))
+        return Response(queue_as_json(**self.validated(QueuePage, request.query_params), viewer=self.caller))
 
 
-class RunMany(OwnerView):
+class RunMany(PersonView):
     @extend_schema(operation_id="runMany", request=Approvals, responses={200: shapes.DECIDED})
     def post(self, request: Request) -> Response:
         """Approve these requests. One that is refused does not stop the others."""
@@ -90,12 +90,12 @@ class RunMany(OwnerView):
         return Response(decided_as_json(decisions.approve_many(revisions, by=self.actor)))
 
 
-class DeclineMany(OwnerView):
+class DeclineMany(PersonView):
     @extend_schema(operation_id="declineMany", request=Refusals, responses={200: shapes.DECIDED})
     def post(self, request: Request) -> Response:
         """Decline many requests with one reason."""
         asked = self.validated(Refusals)
-        ids = named_or_matching(asked.get("ids", []), asked.get("requester"), asked.get("tool"))
+        ids = named_or_matching(asked.get("ids", []), asked.get("requester"), asked.get("tool"), self.caller)
         return Response(decided_as_json(decisions.decline_many(ids, asked["reason"], by=self.actor)))
 
 
@@ -103,27 +103,31 @@ class ReadCurrent(OwnerView):
     @extend_schema(operation_id="readCurrent", request=None, responses={200: shapes.CURRENT})
     def post(self, request: Request, id: str) -> Response:
         """Read what a waiting DELETE, PUT or PATCH would act on, as a call of your own."""
-        return Response(read_current(find_invocation(id), by=self.actor).as_json())
+        return Response(read_current(find_invocation(id, self.caller), by=self.actor).as_json())
 
 
-class Run(OwnerView):
+class Run(PersonView):
     @extend_schema(operation_id="runInvocation", request=Approval, responses={200: shapes.INVOCATION})
     def post(self, request: Request, id: str) -> Response:
         """Approve a queued request."""
         asked = self.validated(Approval)
-        invocation = decisions.approve(find_invocation(id), by=self.actor, revision=asked.get("revision"))
+        invocation = decisions.approve(
+            find_invocation(id, self.caller), by=self.actor, revision=asked.get("revision")
+        )
         return answer_when_finished(request, invocation, asked["wait"], invocation_as_json)
 
 
-class Decline(OwnerView):
+class Decline(PersonView):
     @extend_schema(operation_id="declineInvocation", request=Reason, responses={200: shapes.INVOCATION})
     def post(self, request: Request, id: str) -> Response:
         """Answer with a signed rejection."""
         reason = self.validated(Reason)["reason"]
-        return Response(invocation_as_json(decisions.decline(find_invocation(id), reason, by=self.actor)))
+        return Response(
+            invocation_as_json(decisions.decline(find_invocation(id, self.caller), reason, by=self.actor))
+        )
 
 
-class Respond(OwnerView):
+class Respond(PersonView):
     max_body_bytes = 2 * MAX_UPLOADED_OUTPUT_BYTES
 
     @extend_schema(operation_id="respondByHand", request=AnswerByHand, responses={200: shapes.INVOCATION})
@@ -132,7 +136,7 @@ class Respond(OwnerView):
         asked = self.validated(AnswerByHand)
         if len(asked.keys() - {"media_type"}) != 1:
             raise Invalid("Give exactly one of output, text, base64 and failure.")
-        invocation = find_invocation(id)
+        invocation = find_invocation(id, self.caller)
         if "failure" in asked:
             return Response(
                 invocation_as_json(decisions.report_failure(invocation, asked["failure"], by=self.actor))

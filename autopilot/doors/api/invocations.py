@@ -1,5 +1,6 @@
 """A requester's routes: submit, follow and cancel."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpResponseBase
@@ -26,6 +27,7 @@ from autopilot.invocations.presenting import (
 from autopilot.invocations.reading import find_invocation, invocations_of
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.requests import CallOptions
+from autopilot.invocations.rights import may_decide
 from autopilot.invocations.waiting import MAX_WAIT_SECONDS
 from autopilot.models import State
 
@@ -63,9 +65,10 @@ class Invocations(CallerView):
     def get(self, request: Request) -> Response:
         """The newest first. An agent sees its own."""
         asked = self.validated(History, request.query_params)
-        if "requester" in asked and not self.caller.is_owner:  # The answer would tell who else there is.
-            raise Forbidden("Only the owner's token can filter by requester.")
-        return Response(found_as_json(find_calls(invocations_of(self.caller), asked, asked["limit"])))
+        if "requester" in asked and not self.caller.is_person:
+            raise Forbidden("Only the owner's token, or another person's, can filter by requester.")
+        found = find_calls(invocations_of(self.caller), asked, asked["limit"], viewer=self.caller)
+        return Response(found_as_json(found))
 
     @extend_schema(
         operation_id="submitInvocation",
@@ -87,10 +90,11 @@ class Invocations(CallerView):
 class OneInvocation(CallerView):
     @extend_schema(operation_id="getInvocation", parameters=[Wait], responses={200: shapes.INVOCATION})
     def get(self, request: Request, id: str) -> Response:
-        """The owner is also shown its input, and the request that it would send."""
+        """Whoever may decide on it is also shown its input, and the request that it would send."""
         wait = self.validated(Wait, request.query_params)["wait"]
-        present = request_as_json if self.caller.is_owner else invocation_as_json
-        return answer_when_finished(request, find_invocation(id, self.caller), wait, present)
+        invocation, in_full = find_invocation(id, self.caller), partial(request_as_json, viewer=self.caller)
+        present = in_full if may_decide(self.caller, invocation) else invocation_as_json
+        return answer_when_finished(request, invocation, wait, present)
 
 
 class Cancel(CallerView):

@@ -13,6 +13,8 @@ from autopilot.doors.api.shapes import LETTER, NUMBER, TEXT, list_of, maybe, pla
 from autopilot.errors import Invalid
 from autopilot.invocations import links, notifications, retention
 from autopilot.models.capabilities import LETTERS
+from autopilot.options import Settings
+from autopilot.people.actors import Actor
 from autopilot.people.node import node_card, rename_node
 from autopilot.setup.applying import PRUNE, apply_setup
 from autopilot.setup.exporting import SETUP_FILE, export_setup
@@ -59,6 +61,15 @@ class Setup(Planned, fields_for([PRUNE], unsettable=False)):  # type: ignore[mis
     )
 
 
+def change_notifications(asked: Settings, by: Actor) -> None:
+    if asked.get("notifications"):
+        notifications.set_webhook(**asked["notifications"], by=by)
+    elif "notifications" in asked:
+        notifications.remove_webhook(by=by)
+    if "decision_links" in asked:
+        notifications.set_decision_links(asked["decision_links"], by=by)
+
+
 class ThisNode(OwnerView):
     @extend_schema(operation_id="getNode", responses=_NODE)
     def get(self, request: Request) -> Response:
@@ -69,8 +80,8 @@ class ThisNode(OwnerView):
                 "id": card.keys.id,
                 "name": card.name,
                 "retention_days": retention.retention_days(),
-                "notifications": notifications.notifications_as_json(),
-                "decision_links": links.links_up_to(),
+                "notifications": notifications.notifications_as_json(self.caller),
+                "decision_links": links.links_up_to(self.caller),
             }
         )
 
@@ -83,12 +94,7 @@ class ThisNode(OwnerView):
                 rename_node(asked["name"], by=self.actor)
             if "retention_days" in asked:
                 retention.set_retention(asked["retention_days"], by=self.actor)
-            if asked.get("notifications"):
-                notifications.set_webhook(**asked["notifications"], by=self.actor)
-            elif "notifications" in asked:
-                notifications.remove_webhook(by=self.actor)
-            if "decision_links" in asked:
-                notifications.set_decision_links(asked["decision_links"], by=self.actor)
+            change_notifications(asked, self.actor)
         return self.get(request)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from autopilot.doors.api.base import OwnerView, StrictSerializer
+from autopilot.doors.api.base import OwnerView, PersonView, StrictSerializer
 from autopilot.net.addresses import MAX_CA_BYTES
 from autopilot.options import Option, Settings
 from autopilot.setup.plans import Action
@@ -34,7 +34,7 @@ def texts(help_text: str | None = None) -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(), required=False, help_text=help_text)
 
 
-class SetupView(OwnerView):
+class OwnSetupView(PersonView):
     def settings_from(self, serializer: type[serializers.Serializer[Any]]) -> dict[str, Any]:
         asked = self.validated(serializer)
         nulls = [name for name, value in asked.items() if value is None]
@@ -46,6 +46,10 @@ class SetupView(OwnerView):
         """A request without a body has `dry_run` and `plan` in its query."""
         asked = self.validated(Planned, self.request.query_params) if asked is None else asked
         return Response(action.apply(asked.get("plan", ""), dry_run=asked.get("dry_run", False)).as_json())
+
+
+class SetupView(OwnSetupView, OwnerView):
+    pass
 
 
 def _field(option: Option, nullable: bool) -> Any:

@@ -46,7 +46,9 @@ SUMMARY = shape(
     created_at=TEXT,
     expires_at=TEXT,
 )
-INVOCATION = shape(**SUMMARY["properties"], output=ANY, error=maybe(PROBLEM), result=maybe(TEXT))
+INVOCATION = shape(
+    **SUMMARY["properties"], output=ANY, error=maybe(PROBLEM), result=maybe(TEXT), link=maybe(TEXT)
+)
 REQUEST = shape(
     **INVOCATION["properties"],
     input=ANY,

@@ -15,9 +15,10 @@ from autopilot.home import home_path
 from autopilot.models import Identity, Role
 from autopilot.net import Reach, check_url
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.people.agents import AGENT_OPTIONS, agent_as_json
+from autopilot.people.agents import AGENT_OPTIONS, PERSON, agent_as_json
 from autopilot.people.clients import TOKEN_VARIABLE, stdio_config
 from autopilot.people.identities import find_identity, identities
+from autopilot.people.persons import is_team
 from autopilot.setup import agents
 from autopilot.setup.plans import Report
 
@@ -29,7 +30,7 @@ _SETTINGS = (*arguments_for(AGENT_OPTIONS, negatable=True), *PLAN_ARGUMENTS)
 class Command(CommandGroup):
     help = "Add and remove the agents that may call your tools."
 
-    @action(_NAME, *_SETTINGS)
+    @action(_NAME, *arguments_for([PERSON]), *_SETTINGS)
     def add(self, options: Namespace) -> Printout:
         """Add an agent, and print its token and a client configuration."""
         return applied(agents.add_agent(options.name, vars(options), by=COMMAND_LINE), options, _credentials)
@@ -122,8 +123,9 @@ def _credentials(data: Report) -> Printout:
             f"For an MCP client:\n{pretty(data['mcp_config'])}\n\n"
             f"For one that speaks only stdio:\n{pretty(data['stdio_config'])}"
         )
+    access = "`members` or `anyone`" if find_identity(data["id"]).outside_account else "`account` or wider"
     hint = (
-        f"It can call tools whose access is `account` or wider, and those you grant it.\n"
+        f"It can call tools whose access is {access}, and those you grant it.\n"
         f"Whoever can read {home_path()} is the owner, and so is an agent with a shell under this user.\n"
         "To hold such an agent to your terms, run the node as a user of its own."
     )
@@ -137,4 +139,8 @@ def _listing(rows: list[Identity]) -> Printout:
     cells = [
         [each.id[:12], each.name, each.tool_list, "yes" if each.may_use_contacts else "no"] for each in rows
     ]
-    return Printout(data, table(["ID", "NAME", "TOOL LIST", "USES CONTACTS"], cells))
+    headers = ["ID", "NAME", "TOOL LIST", "USES CONTACTS"]
+    if is_team():
+        headers += ["PERSON"]
+        cells = [[*row, each["person"]] for row, each in zip(cells, data["agents"], strict=True)]
+    return Printout(data, table(headers, cells))

@@ -14,13 +14,13 @@ from autopilot.doors.console.options import as_fields, field_for
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.payloads import indented
 from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.home import home_path, mcp_url
-from autopilot.models import Role
 from autopilot.models.identities import ToolList
-from autopilot.people.actors import CONSOLE
-from autopilot.people.agents import AGENT_OPTIONS, CLIENT_OPTIONS
+from autopilot.people.agents import AGENT_OPTIONS, CLIENT_OPTIONS, PERSON, agents_seen_by, find_agent
 from autopilot.people.consents import client_as_json
-from autopilot.people.identities import find_identity, identities
+from autopilot.people.identities import find_identity
+from autopilot.people.persons import is_team, people
 from autopilot.setup import agents
 from autopilot.setup.plans import Report
 
@@ -41,32 +41,41 @@ class NewAgent(AgentSettings):
     name = text_field("Name", "You will see it beside each request.", example="coding-agent", required=True)
 
 
+@for_everyone
 def agent_list(request: HttpRequest) -> HttpResponse:
-    form = NewAgent.of(request)
+    form = NewAgent.of(request, initial={"person": visitor(request).id})
+    if visitor(request).is_owner and is_team():
+        choices = [(each.id, each.name) for each in people()]
+        form.fields["person"] = forms.ChoiceField(label=PERSON.label, choices=choices, required=False)
     if form.is_valid():
         with form.showing_errors("name"):
             name = form.cleaned_data["name"]
-            adding = agents.add_agent(name, form.cleaned_data, by=CONSOLE)
+            adding = agents.add_agent(name, form.cleaned_data, by=actor(request))
             return _credentials(
                 request, carry_out(request, adding, f"Add the agent {name}?", reverse("agents"))
             )
     return page(
-        request, "console/agents.html", {"form": form, "agents": identities(Role.AGENT), "mcp_url": mcp_url()}
+        request,
+        "console/agents.html",
+        {"form": form, "agents": agents_seen_by(visitor(request)), "mcp_url": mcp_url()},
     )
 
 
+@for_everyone
 def agent_page(request: HttpRequest, id: str) -> HttpResponse:
-    agent = find_identity(id, Role.AGENT)
+    agent = find_agent(id, visitor(request))
     form = AgentChange.of(request, initial=as_fields(vars(agent), AGENT_OPTIONS))
+    if not visitor(request).is_owner:
+        del form.fields["may_use_contacts"]
     if form.is_valid():
         with form.showing_errors():
             edited = {name: form.cleaned_data[name] for name in form.edited()}
-            change = agents.change_agent(agent, edited | {"unset": list(edited)}, by=CONSOLE)
+            change = agents.change_agent(agent, edited | {"unset": list(edited)}, by=actor(request))
             carry_out(request, change, f"Change the settings of {agent}?", request.path)
             messages.success(request, f"Saved the settings of {agent}.")
             return redirect("agents")
     services = defaultdict(list)
-    for row in access_as_json(agent):
+    for row in access_as_json(agent, for_owner=visitor(request).is_owner):
         services[row["service"]].append(row)
     context = {
         "form": form,
@@ -78,23 +87,30 @@ def agent_page(request: HttpRequest, id: str) -> HttpResponse:
     return page(request, "console/agent.html", context)
 
 
+@for_everyone
 @require_POST
 def rotate(request: HttpRequest, id: str) -> HttpResponse:
     """A reload posts a plan that was made for the old token, and so replaces nothing."""
-    agent = find_identity(id, Role.AGENT)
+    agent = find_agent(id, visitor(request))
     question, back = f"Give {agent} a new token?", reverse("agent", args=[agent.id])
-    replacing = agents.replace_agent_token(agent, by=CONSOLE)
+    replacing = agents.replace_agent_token(agent, by=actor(request))
     return _credentials(
         request, carry_out(request, replacing, question, back, button="Replace token", always_ask=True)
     )
 
 
+@for_everyone
 @require_POST
 def remove(request: HttpRequest, id: str) -> HttpResponse:
-    agent = find_identity(id, Role.AGENT)
+    agent = find_agent(id, visitor(request))
     question, back = f"Remove the agent {agent}?", reverse("agent", args=[agent.id])
     carry_out(
-        request, agents.remove_agent(agent, by=CONSOLE), question, back, button="Remove", always_ask=True
+        request,
+        agents.remove_agent(agent, by=actor(request)),
+        question,
+        back,
+        button="Remove",
+        always_ask=True,
     )
     messages.success(request, f"Removed the agent {agent}.")
     return redirect("agents")

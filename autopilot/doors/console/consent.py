@@ -13,13 +13,12 @@ from autopilot.access.ceilings import counted_letter
 from autopilot.access.terms import Terms
 from autopilot.doors.console.forms import Cards, Form, switch, text_field
 from autopilot.doors.console.pages import bare_page
+from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.doors.oauth.addresses import is_loopback
 from autopilot.doors.oauth.clients import has_document, published_client
 from autopilot.doors.oauth.server import Server
 from autopilot.models import Identity
-from autopilot.people.actors import CONSOLE
 from autopilot.people.identities import find_identity
-from autopilot.people.node import owner
 from autopilot.setup.consents import give_consent, suggested_agent
 from autopilot.store import write
 
@@ -52,24 +51,25 @@ class ConsentForm(Form):
 
 
 # Browsers apply form-action to each redirect after a form, and the client's own may lead anywhere.
+@for_everyone
 @csp_replace({"form-action": None})
 def consent(request: HttpRequest) -> HttpResponse:
     client_id = request.GET.get("client_id", "")
     server = Server(published_client(client_id) if has_document(client_id) else None)
     try:
-        grant = server.get_consent_grant(request, owner())
+        grant = server.get_consent_grant(request, visitor(request))
     except OAuth2Error as error:
         return _refusal(request, server, error)
     if "deny" in request.POST:
         return server.create_authorization_response(request, None, grant)
     client = grant.request.client.row
-    agent = suggested_agent(client, by=CONSOLE)
+    agent = suggested_agent(client, by=actor(request))
     offered = _offered(agent)
     initial = {"name": agent.name, "up_to": agent.up_to or "x", "services": agent.services or list(offered)}
     form = ConsentForm.of(request, offered=list(offered), initial=initial | {"every_service": not offered})
     if form.is_valid():
         with form.showing_errors("name"), write():
-            plan = give_consent(client, form.cleaned_data["name"], form.ceiling(), by=CONSOLE).apply()
+            plan = give_consent(client, form.cleaned_data["name"], form.ceiling(), by=actor(request)).apply()
             return server.create_authorization_response(request, find_identity(plan.report["id"]), grant)
     context = {
         "form": form,
@@ -86,7 +86,12 @@ def consent(request: HttpRequest) -> HttpResponse:
 
 def _offered(agent: Identity) -> dict[str, dict[str, int]]:
     """For each service, how many tools of each letter the agent would have without a ceiling."""
-    terms, unlimited = Terms(), Identity(id=agent.id, role=agent.role)
+    terms, unlimited = (
+        Terms(),
+        Identity(
+            id=agent.id, role=agent.role, person_id=agent.person_id, outside_account=agent.outside_account
+        ),
+    )
     letters: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for tool in terms.tools.values():
         if terms.access(unlimited, tool).can_call:

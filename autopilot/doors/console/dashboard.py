@@ -1,15 +1,17 @@
 from functools import partial
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 from django_htmx.http import trigger_client_event
 
 from autopilot.doors.console.activity import activity
 from autopilot.doors.console.health import health
 from autopilot.doors.console.pages import is_current, no_news, page, version_of
+from autopilot.doors.console.visitors import for_everyone, visitor
 from autopilot.invocations.fields import with_small_inputs
 from autopilot.invocations.groups import Group, fair_share, groups
-from autopilot.invocations.notifications import waiting_for_owner
+from autopilot.invocations.notifications import waiting_for
 from autopilot.invocations.reading import invocations_of
 from autopilot.models import Invocation, Role
 from autopilot.people.identities import identities
@@ -18,10 +20,13 @@ _RECENT = 8
 _WAITING = 5
 
 
+@for_everyone
 @require_safe
 def dashboard(request: HttpRequest) -> HttpResponse:
     """The template keeps its HTML under `version`, and reads the querysets only when that has changed."""
-    waiting = list(waiting_for_owner().values_list("id", "waiting_for", "revision"))
+    if not visitor(request).is_owner:
+        return redirect("queue" if visitor(request).role == Role.APPROVER else "history")
+    waiting = list(waiting_for(visitor(request)).values_list("id", "waiting_for", "revision"))
     recent = invocations_of(None)[:_RECENT]
     news = version_of(waiting, list(recent.values_list("id", "state", "waiting_for", "purged")))
     day, tools = activity(news), health()
@@ -53,7 +58,8 @@ def _some_of_each(waiting: set[str]) -> list[Invocation]:
     return list(with_small_inputs(chosen).order_by("from_stranger", "created_at"))
 
 
+@for_everyone
 @require_safe
 def pulse(request: HttpRequest) -> HttpResponse:
     """The count that every page keeps in its title and its navigation."""
-    return trigger_client_event(no_news(), "waiting", {"count": waiting_for_owner().count()})
+    return trigger_client_event(no_news(), "waiting", {"count": waiting_for(visitor(request)).count()})

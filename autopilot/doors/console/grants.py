@@ -17,16 +17,17 @@ from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import flashing_errors, page
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.selection import chosen_tools, page_of
+from autopilot.doors.console.visitors import actor
 from autopilot.invocations.reading import find_invocation
 from autopilot.models import Capability, Grant, Role
 from autopilot.models.capabilities import Bar
-from autopilot.people.actors import CONSOLE
-from autopilot.people.identities import find_identity, identities
+from autopilot.people.identities import find_identity
+from autopilot.people.persons import holders
 from autopilot.setup.grants import GRANT_OPTIONS, ONLY, give_grants, revoke_grants
 
 
 def _holders() -> list[tuple[str, str]]:
-    known = identities(Role.AGENT, Role.DEVICE, Role.CONTACT)
+    known = holders()
     return [("", "Choose…"), *((each.id, f"{each.name} ({each.role})") for each in known)]
 
 
@@ -71,7 +72,7 @@ def give(request: HttpRequest, name: str) -> HttpResponse:
             holder = find_identity(form.cleaned_data["holder"])
             carry_out(
                 request,
-                give_grants(chosen, holder, form.cleaned_data, by=CONSOLE),
+                give_grants(chosen, holder, form.cleaned_data, by=actor(request)),
                 f"Grant {chosen} to {holder}?",
                 back,
             )
@@ -88,7 +89,12 @@ def bar_holder(request: HttpRequest, name: str) -> HttpResponse:
         holder = find_identity(request.POST.get("holder", ""))
         question = f"Bar {holder} from {chosen}?"
         carry_out(
-            request, revoke_grants(chosen, holder, by=CONSOLE), question, back, button="Bar", always_ask=True
+            request,
+            revoke_grants(chosen, holder, by=actor(request)),
+            question,
+            back,
+            button="Bar",
+            always_ask=True,
         )
         messages.success(request, f"{holder} is barred from {chosen} until you grant it again.")
     return redirect(back)
@@ -105,7 +111,7 @@ def admit(request: HttpRequest, id: str) -> HttpResponse:
     )
     if tool and tool.service and invocation.is_pending:
         with flashing_errors(request):
-            granting = give_grants(Chosen(tool.service, [tool]), holder, {"ask": True}, by=CONSOLE)
+            granting = give_grants(Chosen(tool.service, [tool]), holder, {"ask": True}, by=actor(request))
             carry_out(request, granting, f"Grant {tool} to {holder}?", back)
             messages.success(request, f"Granted {tool} to {holder}. Each call asks you.")
     return redirect(back)

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 
 from autopilot.doors.console.forms import Form, text_field
 from autopilot.doors.console.pages import page
+from autopilot.doors.console.visitors import for_everyone, visitor
 from autopilot.errors import Invalid
 from autopilot.invocations.history import find_calls
 from autopilot.invocations.outcomes import OUTCOMES
@@ -41,20 +42,22 @@ class AuditFilter(Form):
     before = forms.IntegerField(required=False)
 
 
+@for_everyone
 @require_safe
 def history(request: HttpRequest) -> HttpResponse:
     form = HistoryFilter(request.GET)
-    choices = _requesters(request.GET.get("requester", ""))
+    choices = _requesters(request.GET.get("requester", ""), visitor(request))
     form.fields["requester"] = forms.ChoiceField(label="Asked by", choices=choices, required=False)
     found = None
     if form.is_valid():
         with form.showing_errors():
             asked = dict(form.cleaned_data)
             found = find_calls(
-                _older_than(asked.pop("before")),
+                _older_than(asked.pop("before"), visitor(request)),
                 asked,
                 PAGE_SIZE,
                 _zone(asked["zone"] if asked["since"] or asked["until"] else ""),
+                visitor(request),
             )
     return page(request, "console/history.html", {"form": form, "found": found})
 
@@ -75,9 +78,11 @@ def audit_trail(request: HttpRequest) -> HttpResponse:
     return page(request, "console/audit.html", {"form": form, "rows": rows[:PAGE_SIZE], "older": older})
 
 
-def _requesters(chosen: str) -> list[tuple[str, str]]:
+def _requesters(chosen: str, viewer: Identity) -> list[tuple[str, str]]:
     """By name, which finds the calls of all who have had it. A link may give an id instead."""
     named = Identity.objects.exclude(name="").defer("card", "sealed_keys").order_by("name")
+    if not viewer.is_owner:
+        named = named.filter(id__in=invocations_of(viewer).order_by().values("requester"))
     labels = {each.name: name_of(each) for each in named}
     labels |= {each.name: each.name for each in named if name_of(each) == each.name}
     if chosen and chosen not in (*labels, Role.STRANGER):
@@ -85,8 +90,8 @@ def _requesters(chosen: str) -> list[tuple[str, str]]:
     return [("", "Anyone"), *labels.items(), (Role.STRANGER, "Strangers")]
 
 
-def _older_than(id: str) -> InvocationQuerySet:
-    rows = invocations_of(None)
+def _older_than(id: str, viewer: Identity) -> InvocationQuerySet:
+    rows = invocations_of(viewer)
     if last := rows.filter(id=id).values_list("created_at", flat=True).first():
         return rows.filter(created_at__lte=last).exclude(created_at=last, id__gte=id)
     return rows

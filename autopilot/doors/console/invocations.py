@@ -1,4 +1,4 @@
-"""An invocation's page, and the owner's three answers to it."""
+"""An invocation's page, and the three answers to it."""
 
 import json
 from contextlib import suppress
@@ -20,8 +20,9 @@ from autopilot.doors.console import payloads
 from autopilot.doors.console.forms import Cards, Form, Lines, code_field, file_field
 from autopilot.doors.console.health import trouble_with
 from autopilot.doors.console.pages import download, flashing_errors, is_current, no_news, page, version_of
+from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.doors.downloads import file_response
-from autopilot.errors import BadEvidence, BnwError, Conflict, Invalid, NotFound
+from autopilot.errors import BadEvidence, BnwError, Conflict, Forbidden, Invalid, NotFound
 from autopilot.invocations import decisions
 from autopilot.invocations.files import described_file, has_file
 from autopilot.invocations.groups import groups
@@ -31,8 +32,9 @@ from autopilot.invocations.presenting import advice_on
 from autopilot.invocations.reading import find_invocation, repeated_by
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
-from autopilot.models import AuditEntry, Invocation, State, WaitingFor
-from autopilot.people.actors import CONSOLE
+from autopilot.invocations.rights import may_answer, may_decide, needs_another
+from autopilot.models import AuditEntry, Identity, Invocation, Role, State, WaitingFor
+from autopilot.people.node import owner
 
 _DECISIONS = {"approve": "Approved", "decline": "Declined", "cancel": "Cancelled"}
 _SUFFIXES = {JSON: "json", TEXT: "txt"}
@@ -72,62 +74,76 @@ class AnswerForm(Form):
         return output_from_file(given["file"].name, given["file"].read(), given["file_type"])
 
 
+@for_everyone
 @require_safe
 def invocation_page(request: HttpRequest, id: str) -> HttpResponse:
-    invocation = find_invocation(id)
-    version = version_of(invocation.state, invocation.waiting_for, invocation.revision_id)
+    invocation = find_invocation(id, visitor(request))
+    version = version_of(
+        invocation.state, invocation.waiting_for, invocation.revision_id, invocation.other_approver
+    )
     if is_current(request, version):
         return no_news()
     revision = invocation.revision
     shown_before = request.GET.get("revision")
-    context = request_facts(invocation) | {
+    context = request_facts(invocation, visitor(request)) | {
         "version": version,
         "was_revised": revision and shown_before and shown_before != str(revision.number),
         "timeline": _timeline(invocation),
-        "next": _next_after(invocation),
+        "next": _next_after(invocation, visitor(request)),
     }
     if invocation.capability and invocation.is_pending:
         context["readers"] = readers_of([invocation.capability])
     if invocation.is_finished:
-        context |= _outcome(invocation)
-    elif invocation.state == State.WAITING and invocation.capability and revision:
+        context |= _outcome(invocation, visitor(request))
+    elif invocation.waiting_for == WaitingFor.CREDENTIAL:
+        context["whose_credential"] = (
+            invocation.requester.person or owner()
+            if invocation.requester.role == Role.AGENT
+            else invocation.requester
+        )
+    elif (
+        invocation.state == State.WAITING and invocation.capability and revision and visitor(request).is_owner
+    ):
         context["trouble"] = trouble_with(invocation.capability, readiness_of(revision))
     return page(request, "console/invocation.html", context)
 
 
+@for_everyone
 @require_POST
 def run(request: HttpRequest, id: str) -> HttpResponse:
-    invocation = find_invocation(id)
+    invocation = find_invocation(id, visitor(request))
     with flashing_errors(request):
         shown = request.POST.get("revision", "")
         if not (shown.isdecimal() and len(shown) < 10):
             raise Invalid("Read the request on this page before you run it.")
-        decisions.approve(invocation, by=CONSOLE, revision=int(shown))
+        decisions.approve(invocation, by=actor(request), revision=int(shown))
     return redirect("invocation", invocation.id)
 
 
+@for_everyone
 @require_POST
 def decline(request: HttpRequest, id: str) -> HttpResponse:
-    invocation = find_invocation(id)
+    invocation = find_invocation(id, visitor(request))
     with flashing_errors(request):
-        decisions.decline(invocation, request.POST.get("reason", ""), by=CONSOLE)
+        decisions.decline(invocation, request.POST.get("reason", ""), by=actor(request))
     return redirect("invocation", invocation.id)
 
 
+@for_everyone
 @require_POST
 def cancel(request: HttpRequest, id: str) -> HttpResponse:
-    invocation = find_invocation(id)
+    invocation = find_invocation(id, visitor(request))
     with flashing_errors(request):
-        calls.cancel(invocation, by=CONSOLE)
+        calls.cancel(invocation, by=actor(request))
     return redirect("invocation", invocation.id)
 
 
 @require_POST
 def show_current(request: HttpRequest, id: str) -> HttpResponse:
-    invocation = find_invocation(id)
+    invocation = find_invocation(id, visitor(request))
     context: dict[str, Any]
     try:
-        current = read_current(invocation, by=CONSOLE)
+        current = read_current(invocation, by=actor(request))
         context = {
             "current": current,
             "thing": payloads.json_excerpt(current.thing),
@@ -138,29 +154,33 @@ def show_current(request: HttpRequest, id: str) -> HttpResponse:
     return page(request, "console/current.html", context | {"invocation": invocation})
 
 
+@for_everyone
 def respond(request: HttpRequest, id: str) -> HttpResponse:
-    invocation, form = find_invocation(id), AnswerForm.of(request)
+    invocation, form = find_invocation(id, visitor(request)), AnswerForm.of(request)
+    if not may_answer(visitor(request), invocation):
+        raise Forbidden("This call is not yours to answer by hand.")
     if not form.is_bound and (invocation.provider_id or not invocation.is_pending):
         return redirect("invocation", invocation.id)
     if form.is_valid():
         with form.showing_errors():
             if form.cleaned_data["answer"] == "failure":
-                decisions.report_failure(invocation, form.cleaned_data["reason"], by=CONSOLE)
+                decisions.report_failure(invocation, form.cleaned_data["reason"], by=actor(request))
             else:
-                decisions.respond(invocation, form.output(), by=CONSOLE)
+                decisions.respond(invocation, form.output(), by=actor(request))
             return redirect("invocation", invocation.id)
-    return page(request, "console/respond.html", request_facts(invocation) | {"form": form})
+    return page(request, "console/respond.html", request_facts(invocation, visitor(request)) | {"form": form})
 
 
+@for_everyone
 @require_safe
 def part(request: HttpRequest, id: str, name: str) -> HttpResponseBase:
-    invocation = find_invocation(id)
+    invocation = find_invocation(id, visitor(request))
     if name == "file":
         return file_response(request, invocation, BINARY)
     stem = f"{name}-{invocation.id[:8]}"
     if name == "receipt":
         with_payloads = request.GET.get("payloads") != "no" and not invocation.purged
-        receipt = receipt_of(invocation, with_payloads=with_payloads)
+        receipt = receipt_of(invocation, with_payloads=with_payloads, viewer=visitor(request))
         suffix = "" if with_payloads else "-without-contents"
         return download(json.dumps(receipt, indent=2).encode(), f"{stem}{suffix}.json")
     if invocation.purged:
@@ -172,36 +192,39 @@ def part(request: HttpRequest, id: str, name: str) -> HttpResponseBase:
     return download(unseal_answer(invocation).data, f"{stem}.{_SUFFIXES.get(invocation.media_type, 'bin')}")
 
 
-def request_facts(invocation: Invocation) -> dict[str, Any]:
-    sent = payloads.request_text(invocation)
+def request_facts(invocation: Invocation, viewer: Identity) -> dict[str, Any]:
+    decides = may_decide(viewer, invocation)
+    sent = payloads.request_text(invocation) if decides else None
     return {
+        "decides": decides,
+        "needs_another": needs_another(viewer, invocation),
         "invocation": invocation,
-        "repeats": repeated_by(invocation) if invocation.is_pending else None,
+        "repeats": repeated_by(invocation, viewer) if invocation.is_pending else None,
         "input": None if invocation.purged else payloads.json_excerpt(input_of(invocation)),
         "sent": sent and payloads.excerpt(sent),
     }
 
 
-def _next_after(invocation: Invocation) -> str | None:
+def _next_after(invocation: Invocation, viewer: Identity) -> str | None:
     """In the queue's order, and round again from its start."""
-    places = [each for group in groups(kept=[invocation.id]) for each in group.places]
+    places = [each for group in groups(kept=[invocation.id], viewer=viewer) for each in group.places]
     here = next((index for index, each in enumerate(places) if each.id == invocation.id), -1)
     ahead = places[here + 1 :] + places[: max(here, 0)]
     return next((each.id for each in ahead if each.waiting_for == WaitingFor.PROVIDER), None)
 
 
-def _outcome(invocation: Invocation) -> dict[str, Any]:
+def _outcome(invocation: Invocation, viewer: Identity) -> dict[str, Any]:
     outcome: dict[str, Any] = {
         "output": payloads.output_excerpt(invocation),
         "error": error_of(invocation),
         "no_reason": decisions.NO_REASON,
-        "advice": advice_on(invocation),
+        "advice": advice_on(invocation) if viewer.is_owner else None,
         "by_hand": envelopes.peek(invocation.result, "result").get("by_hand"),
     }
     with suppress(BadEvidence):  # Another node may describe it wrongly.
         outcome["file"] = described_file(invocation) if has_file(invocation) else None
     try:
-        outcome["chain"] = verify_receipt(receipt_of(invocation, with_payloads=False))
+        outcome["chain"] = verify_receipt(receipt_of(invocation, with_payloads=False, viewer=viewer))
     except BnwError as error:
         outcome["no_receipt"] = error.message
     return outcome

@@ -18,7 +18,7 @@ _TEMPLATE = "console/decide.html"
 def decide(request: HttpRequest, token: str) -> HttpResponse:
     """Only a button decides: chat programs fetch whatever they are shown."""
     try:
-        facts = request_facts(links.request_of(token))
+        facts = request_facts(*links.request_of(token))
         can_run = not any(part and part.is_cut for part in (facts["input"], facts["sent"]))
         if request.method != "POST":
             return bare_page(request, _TEMPLATE, facts | {"can_run": can_run})

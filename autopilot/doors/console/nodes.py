@@ -13,10 +13,10 @@ from autopilot.doors.console.forms import Form, code_field, text_field
 from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import BnwError
 from autopilot.models import Role
 from autopilot.peers.offers import fetch_offer, fetch_offers
-from autopilot.people.actors import CONSOLE
 from autopilot.people.identities import find_identity, identities
 from autopilot.people.node import node_card
 from autopilot.services.connection import NETWORK_OPTIONS
@@ -34,7 +34,7 @@ def node_list(request: HttpRequest, role: Role) -> HttpResponse:
     form = NodeForm.of(request)
     if form.is_valid():
         with form.showing_errors():
-            adding = add_node(role, form.cleaned_data["source"], form.cleaned_data, by=CONSOLE)
+            adding = add_node(role, form.cleaned_data["source"], form.cleaned_data, by=actor(request))
             node = carry_out(request, adding, f"Add this {role}?", request.path)
             messages.success(request, f"Added {node['name']}. Check that its id there is `{node['id']}`.")
             return redirect(f"{role}s")
@@ -63,7 +63,7 @@ def remove(request: HttpRequest, role: Role, id: str) -> HttpResponse:
     question = f"Remove the {role} {node}?"
     carry_out(
         request,
-        remove_node(node, by=CONSOLE),
+        remove_node(node, by=actor(request)),
         question,
         reverse(f"{role}s"),
         button="Remove",

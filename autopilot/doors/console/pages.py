@@ -11,9 +11,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from autopilot.doors.console.markup import spell_out_hidden
+from autopilot.doors.console.visitors import visitor
 from autopilot.errors import BnwError
-from autopilot.invocations.notifications import waiting_for_owner
+from autopilot.invocations.notifications import waiting_for
 from autopilot.people.node import node_keys
+from autopilot.people.persons import is_team
+from autopilot.services.own_credentials import any_per_person
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -28,9 +31,9 @@ def bare_page(
 
 def page(request: HttpRequest, template: str, context: Mapping[str, Any] | None = None) -> HttpResponse:
     """With the navigation. A form with mistakes makes the status 422."""
-    shown = dict(context or {})
+    shown = {"is_team": is_team(), "has_credentials": any_per_person, **(context or {})}
     if "waiting" not in shown:
-        shown["waiting"] = waiting_for_owner().count()
+        shown["waiting"] = waiting_for(visitor(request)).count()
     if is_htmx(request):
         shown["messages"] = ()  # Only a part of this page is used, so they stay for the next whole one.
     mistaken = any(isinstance(value, BaseForm) and value.errors for value in shown.values())

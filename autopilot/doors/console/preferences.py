@@ -1,4 +1,4 @@
-"""The settings of the whole node: notifications, its name, and how long payloads are kept."""
+"""Settings: a person's notifications, the node's name, and how long payloads are kept."""
 
 from django import forms
 from django.contrib import messages
@@ -10,9 +10,9 @@ from django.views.decorators.http import require_POST, require_safe
 from autopilot.doors.console.forms import Form, secret_field, text_field
 from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
+from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.errors import Conflict
 from autopilot.invocations import links, notifications, retention
-from autopilot.people.actors import CONSOLE
 from autopilot.people.node import node_card, rename_node
 from autopilot.services.connection import NETWORK_OPTIONS
 from autopilot.text import plural
@@ -65,51 +65,56 @@ class RetentionForm(Form):
     )
 
 
+@for_everyone
 @require_safe
 def settings_page(request: HttpRequest) -> HttpResponse:
     return _page(request)
 
 
+@for_everyone
 @require_POST
 def set_webhook(request: HttpRequest) -> HttpResponse:
     form = WebhookForm.of(request)
     if form.is_valid():
         with form.showing_errors("url"):
-            hook = notifications.set_webhook(by=CONSOLE, **form.cleaned_data)
+            hook = notifications.set_webhook(by=actor(request), **form.cleaned_data)
             messages.success(request, f"Notifications go to {hook.origin}.")
             return redirect("settings")
     return _page(request, webhook_form=form)
 
 
+@for_everyone
 @require_POST
 def try_webhook(request: HttpRequest) -> HttpResponse:
     with flashing_errors(request):
-        if (hook := notifications.webhook()) is None:
+        if (hook := notifications.webhook(visitor(request))) is None:
             raise Conflict("Notifications are off.")
-        notifications.send_test(hook)
+        notifications.send_test(hook, visitor(request))
         messages.success(request, f"{hook.origin} took the test message.")
     return redirect("settings")
 
 
+@for_everyone
 @require_POST
 def remove_webhook(request: HttpRequest) -> HttpResponse:
-    notifications.remove_webhook(by=CONSOLE)
+    notifications.remove_webhook(by=actor(request))
     messages.success(request, "Notifications are off.")
     return redirect("settings")
 
 
+@for_everyone
 @require_POST
 def set_decision_links(request: HttpRequest) -> HttpResponse:
     form = LinksForm.of(request)
     if form.is_valid():
         up_to = form.cleaned_data["up_to"] or None
-        if (up_to or "") > (links.links_up_to() or "") and not is_confirmed(request):
+        if (up_to or "") > (links.links_up_to(visitor(request)) or "") and not is_confirmed(request):
             question = f"Send decision links for calls up to {up_to}?"
             return ask_to_confirm(
                 request, question, [links.WARNING], button="Send them", back=reverse("settings")
             )
         with form.showing_errors("up_to"):
-            notifications.set_decision_links(up_to, by=CONSOLE)
+            notifications.set_decision_links(up_to, by=actor(request))
             messages.success(
                 request, f"Calls up to {up_to} get a decision link." if up_to else "Decision links are off."
             )
@@ -122,7 +127,7 @@ def rename(request: HttpRequest) -> HttpResponse:
     form = NameForm.of(request)
     if form.is_valid():
         with form.showing_errors("name"):
-            rename_node(form.cleaned_data["name"], by=CONSOLE)
+            rename_node(form.cleaned_data["name"], by=actor(request))
             messages.success(request, "Saved the name.")
             return redirect("settings")
     return _page(request, name_form=form)
@@ -140,7 +145,7 @@ def set_retention(request: HttpRequest) -> HttpResponse:
         return ask_to_confirm(
             request, question, consequences, button="Erase older ones", back=reverse("settings")
         )
-    retention.set_retention(days, by=CONSOLE)
+    retention.set_retention(days, by=actor(request))
     messages.success(request, f"Saved. {plural(retention.purge(), 'call')} lost their input and output.")
     return redirect("settings")
 
@@ -149,9 +154,9 @@ def _page(request: HttpRequest, **mistaken: Form) -> HttpResponse:
     card = node_card()
     context = {
         "card": card,
-        "webhook": notifications.webhook(),
-        "failure": notifications.last_failure(),
-        "links_form": LinksForm(initial={"up_to": links.links_up_to()}),
+        "webhook": notifications.webhook(visitor(request)),
+        "failure": notifications.last_failure(visitor(request)),
+        "links_form": LinksForm(initial={"up_to": links.links_up_to(visitor(request))}),
         "webhook_form": WebhookForm(),
         "name_form": NameForm(initial={"name": card.name}),
         "retention_form": RetentionForm(initial={"days": retention.retention_days()}),

@@ -14,13 +14,13 @@ from autopilot.current import readers_of
 from autopilot.doors.console.forms import typed_text
 from autopilot.doors.console.pages import is_current, is_htmx, no_news, page, version_of
 from autopilot.doors.console.payloads import Excerpt, excerpt, request_text
+from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.errors import Invalid
 from autopilot.invocations.decisions import Decided, approve_many, decline_many
 from autopilot.invocations.groups import Group, groups, open_rows
 from autopilot.invocations.reading import find_invocation
 from autopilot.models import PENDING, Identity, Role
 from autopilot.models.ids import is_id
-from autopilot.people.actors import CONSOLE
 from autopilot.text import plural
 
 GROUPS_A_PAGE = 20
@@ -29,11 +29,13 @@ ROWS_A_GROUP = 30
 _MOST_KEPT = 120  # Decided rows that stay in place. Their ids travel in the address of each poll.
 
 
+@for_everyone
 @require_safe
 def queue_page(request: HttpRequest) -> HttpResponse:
     return _page(request, _kept(request.GET.get("kept", "")))
 
 
+@for_everyone
 @require_POST
 def run(request: HttpRequest) -> HttpResponse:
     """Only a row that shows its whole input has a revision to post."""
@@ -46,23 +48,32 @@ def run(request: HttpRequest) -> HttpResponse:
             unread[id] = Invalid(
                 "A request that is cut short, or needs something first, runs from its own page."
             )
-    decided = approve_many(revisions, by=CONSOLE)
+    decided = approve_many(revisions, by=actor(request))
     decided.refused |= unread
     return _in_place(request, decided, list(revisions))
 
 
+@for_everyone
 @require_POST
 def decline(request: HttpRequest) -> HttpResponse:
     ticked = [each.partition(":")[0] for each in request.POST.getlist("request")]
-    unshown = [id for span in request.POST.getlist("unshown") for id in _between(*span.partition(":")[::2])]
-    decided = decline_many([*ticked, *unshown], typed_text(request.POST.get("reason", "")), by=CONSOLE)
+    unshown = [
+        id
+        for span in request.POST.getlist("unshown")
+        for id in _between(*span.partition(":")[::2], visitor(request))
+    ]
+    decided = decline_many([*ticked, *unshown], typed_text(request.POST.get("reason", "")), by=actor(request))
     return _in_place(request, decided, ticked)
 
 
-def _between(first_id: str, last_id: str) -> list[str]:
+def _between(first_id: str, last_id: str, viewer: Identity) -> list[str]:
     """Of one group. Those that have come since the page counted them are left alone."""
-    first, last = find_invocation(first_id), find_invocation(last_id)
-    places = (each for group in groups(first.requester_id, first.capability_id) for each in group.unshown)
+    first, last = find_invocation(first_id, viewer), find_invocation(last_id, viewer)
+    places = (
+        each
+        for group in groups(first.requester_id, first.capability_id, viewer=viewer)
+        for each in group.unshown
+    )
     return [each.id for each in places if first.created_at <= each.created_at <= last.created_at]
 
 
@@ -93,15 +104,16 @@ def _view(request: HttpRequest) -> str:
 
 def _page(request: HttpRequest, kept: list[str]) -> HttpResponse:
     requester, tool = request.GET.get("requester"), request.GET.get("tool")
-    everything = groups(kept=kept)
+    viewer = visitor(request)
+    everything = groups(kept=kept, viewer=viewer)
     version = version_of([group.places for group in everything])
     if is_current(request, version):
         return no_news()
-    chosen = groups(requester, tool, kept=kept) if requester or tool else everything
+    chosen = groups(requester, tool, kept=kept, viewer=viewer) if requester or tool else everything
     sheet = Paginator(chosen, GROUPS_A_PAGE).get_page(request.GET.get("page"))
     most = ROWS_A_PAGE if tool and len(sheet) == 1 else min(ROWS_A_GROUP, ROWS_A_PAGE // max(len(sheet), 1))
     fresh = [id for group in sheet for id in [each.id for each in group.places if each.id not in kept][:most]]
-    shown = open_rows(list(sheet), [*fresh, *kept])
+    shown = open_rows(list(sheet), [*fresh, *kept], viewer)
     rows = [row for group in shown for row in group.rows]
     sent: dict[str, Excerpt] = {
         row.invocation.id: excerpt(text)

@@ -13,8 +13,8 @@ from autopilot.access.selection import choose_tools
 from autopilot.doors.console.forms import Cards, EditForm, code_field, switch, text_field
 from autopilot.doors.console.options import field_for
 from autopilot.errors import BnwError, Invalid
-from autopilot.models import Identity, Revision, Role
-from autopilot.people.identities import identities
+from autopilot.models import Identity, Revision
+from autopilot.people.persons import holders
 from autopilot.setup.rules import BUDGET_OPTIONS, RULE_OPTIONS
 
 _THEN = {"run": ("Run unasked", ""), "ask": ("Ask me", ""), "deny": ("Deny", "")}
@@ -30,11 +30,12 @@ class RuleForm(EditForm):
         super().__init__(*arguments, initial=initial)
         self.is_budget, self.is_like = is_budget, like is not None
         self.fields = {each.name: field_for(each) for each in RULE_OPTIONS} | self.fields
-        for name in ("then", "reason") if is_budget else (each.name for each in BUDGET_OPTIONS):
+        for name in (
+            ("then", "reason", "other_approver") if is_budget else (each.name for each in BUDGET_OPTIONS)
+        ):
             del self.fields[name]
-        known = identities(Role.AGENT, Role.DEVICE, Role.CONTACT)
-        holders = {*known, *Identity.objects.filter(id=initial.get("for", ""))}
-        choices = [("", "Everyone"), *sorted(((each.id, str(each)) for each in holders), key=lambda x: x[1])]
+        known = {*holders(), *Identity.objects.filter(id=initial.get("for", ""))}
+        choices = [("", "Everyone"), *sorted(((each.id, str(each)) for each in known), key=lambda x: x[1])]
         self.fields["for"] = forms.ChoiceField(label="Only for", choices=choices, required=False)
         schemas: list[str] = []
         with suppress(BnwError):

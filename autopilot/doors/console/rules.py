@@ -14,12 +14,12 @@ from autopilot.doors.console.options import as_fields
 from autopilot.doors.console.pages import flashing_errors, page
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.rule_form import RuleForm
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import BnwError, Conflict
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.reading import find_invocation
 from autopilot.models import Invocation
 from autopilot.models.rules import Rule, Then
-from autopilot.people.actors import CONSOLE
 from autopilot.setup.replay import replay
 from autopilot.setup.rules import RULE_OPTIONS, add_rule, find_rule, remove_rule
 from autopilot.text import shorten
@@ -62,7 +62,7 @@ def _form_page(
             name, settings = form.cleaned_data["name"], form.settings()
             if "save" in request.POST:
                 return _save(request, name, settings, is_new=rule is None)
-            context["replay"] = replay(name if rule else "", settings, by=CONSOLE)
+            context["replay"] = replay(name if rule else "", settings, by=actor(request))
     try:
         context["condition"] = form.condition()
     except BnwError as error:
@@ -73,7 +73,7 @@ def _form_page(
 def _save(request: HttpRequest, name: str, settings: dict[str, Any], *, is_new: bool) -> HttpResponse:
     if is_new and Rule.objects.filter(name=name).exists():
         raise Conflict(f"There is a rule named {name} already.")
-    adding = add_rule(name, settings, by=CONSOLE)
+    adding = add_rule(name, settings, by=actor(request))
     report = carry_out(request, adding, f"Save the rule {name}?", reverse("rules"))
     messages.success(
         request, " ".join([f"Saved the rule {name}.", *(shorten(each, 300) for each in report["notes"])])
@@ -84,7 +84,7 @@ def _save(request: HttpRequest, name: str, settings: dict[str, Any], *, is_new: 
 @require_POST
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     with flashing_errors(request):
-        removing, question = remove_rule(name, by=CONSOLE), f"Remove the rule {name}?"
+        removing, question = remove_rule(name, by=actor(request)), f"Remove the rule {name}?"
         carry_out(request, removing, question, reverse("rules"), button="Remove", always_ask=True)
         messages.success(request, f"Removed the rule {name}.")
     return redirect("rules")
@@ -96,7 +96,7 @@ def allow_for_an_hour(request: HttpRequest, id: str) -> HttpResponse:
     # The same name each time, so that asking again renews the hour.
     name = f"hour-{call.tool[:40]}-{str(call.capability_id)[:8]}{call.requester_id[:8]}"
     with flashing_errors(request):
-        adding = add_rule(name, _run_rule_for(call) | {"expires": "1h"}, by=CONSOLE)
+        adding = add_rule(name, _run_rule_for(call) | {"expires": "1h"}, by=actor(request))
         allowed = f"{call.requester} to call {call.tool} unasked for an hour"
         report = carry_out(request, adding, f"Allow {allowed}?", reverse("queue"), button="Allow")
         messages.success(request, " ".join([f"You allowed {allowed}.", *report["notes"]]))

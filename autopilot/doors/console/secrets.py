@@ -11,8 +11,8 @@ from autopilot.doors.console.forms import Form, secret_field, text_field
 from autopilot.doors.console.health import health
 from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
 from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import Invalid, NotReady
-from autopilot.people.actors import CONSOLE
 from autopilot.services import secrets
 from autopilot.setup.secrets import remove_secret, set_secret
 
@@ -48,7 +48,10 @@ def secret_list(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_errors():
             carry_out(
-                request, set_secret(by=CONSOLE, **form.cleaned_data), "Store this secret?", request.path
+                request,
+                set_secret(by=actor(request), **form.cleaned_data),
+                "Store this secret?",
+                request.path,
             )
             messages.success(request, f"Stored `{form.cleaned_data['name']}`.")
             return redirect("secrets")
@@ -73,6 +76,8 @@ def remove(request: HttpRequest, name: str) -> HttpResponse:
         back = reverse("secrets")
         return ask_to_confirm(request, f"Remove the secret {name}?", consequences, button="Remove", back=back)
     with flashing_errors(request):
-        carry_out(request, remove_secret(name, by=CONSOLE), f"Remove the secret {name}?", reverse("secrets"))
+        carry_out(
+            request, remove_secret(name, by=actor(request)), f"Remove the secret {name}?", reverse("secrets")
+        )
         messages.success(request, f"Removed `{name}`.")
     return redirect("secrets")

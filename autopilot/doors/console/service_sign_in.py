@@ -12,8 +12,8 @@ from autopilot.access.selection import find_service, tools_of
 from autopilot.doors.console.forms import Form, text_field
 from autopilot.doors.console.pages import flashing_errors, is_htmx, page
 from autopilot.doors.console.services import service_context
+from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.net import origin_of
-from autopilot.people.actors import CONSOLE
 from autopilot.services.oauth import tokens
 from autopilot.services.oauth.sign_in import (
     SignedIn,
@@ -53,17 +53,17 @@ def sign_in(request: HttpRequest, name: str) -> HttpResponse:
     paste, begun = PasteForm(request.POST if step == "paste" else None), None
     if begin.is_valid():
         with begin.showing_errors():
-            begun = begin_sign_in(endpoint, begin.cleaned_data["redirect_uri"], by=CONSOLE)
+            begun = begin_sign_in(endpoint, begin.cleaned_data["redirect_uri"], by=actor(request))
             request.session[COME_BACK_TO] = {"refused": request.path}
         # The page's policy lets no form lead to another site, so its script goes there.
         if begun and step == "go" and is_htmx(request):
             return HttpResponseClientRedirect(begun.url)
     if paste.is_valid():
         with paste.showing_errors("address"):
-            return _done(request, finish_sign_in(paste.cleaned_data["address"], by=CONSOLE))
+            return _done(request, finish_sign_in(paste.cleaned_data["address"], by=actor(request)))
     if step == "client":
         with flashing_errors(request):
-            return _done(request, sign_in_now(endpoint, by=CONSOLE))
+            return _done(request, sign_in_now(endpoint, by=actor(request)))
     state = tokens.sign_in_of(client)
     found = tokens.issuer_of(state)
     place = client.authorization_url or client.token_url or (found.token_url if found else client.discovery)
@@ -83,12 +83,17 @@ def sign_in(request: HttpRequest, name: str) -> HttpResponse:
     return page(request, "console/service_sign_in.html", service_context(service) | context)
 
 
+@for_everyone
 @require_GET
 def callback(request: HttpRequest) -> HttpResponse:
-    pages = request.session.pop(COME_BACK_TO, {})
+    pages, is_owner = request.session.pop(COME_BACK_TO, {}), visitor(request).is_owner
     with flashing_errors(request):
-        return _done(request, finish_sign_in(request.get_full_path(), by=CONSOLE), pages.get("granted", ""))
-    return redirect(pages.get("refused", "services"))
+        return _done(
+            request,
+            finish_sign_in(request.get_full_path(), by=actor(request)),
+            pages.get("granted", "" if is_owner else "credentials"),
+        )
+    return redirect(pages.get("refused", "services" if is_owner else "credentials"))
 
 
 def _done(request: HttpRequest, signed_in: SignedIn, then: str = "") -> HttpResponse:

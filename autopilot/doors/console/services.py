@@ -16,8 +16,8 @@ from autopilot.doors.console.health import health
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.selection import chosen_tools, page_of
+from autopilot.doors.console.visitors import actor
 from autopilot.models import Capability, Mode, Service
-from autopilot.people.actors import CONSOLE
 from autopilot.setup.kinds import kind_of, server_of_service, servers_of
 from autopilot.setup.plans import Report
 from autopilot.setup.services import remove_tools
@@ -103,7 +103,12 @@ def disconnect(request: HttpRequest, name: str) -> HttpResponse:
 
 def _remove(request: HttpRequest, chosen: Chosen, question: str, button: str) -> HttpResponse:
     carry_out(
-        request, remove_tools(chosen, by=CONSOLE), question, page_of(chosen), button=button, always_ask=True
+        request,
+        remove_tools(chosen, by=actor(request)),
+        question,
+        page_of(chosen),
+        button=button,
+        always_ask=True,
     )
     messages.success(request, f"Stopped sharing {chosen}.")
     return redirect("service", chosen.service.name) if tools_of(chosen.service.name) else redirect("services")

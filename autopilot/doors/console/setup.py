@@ -16,8 +16,8 @@ from autopilot.doors.console.forms import Form, file_field
 from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import download, page
 from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import Invalid
-from autopilot.people.actors import CONSOLE
 from autopilot.setup.applying import PRUNE, apply_setup
 from autopilot.setup.exporting import SETUP_FILE, export_setup
 from autopilot.setup.reading import MAX_SETUP_BYTES
@@ -37,7 +37,7 @@ def setup_page(request: HttpRequest) -> HttpResponse:
             if (upload := form.cleaned_data["file"]) is None:
                 raise Invalid("Choose a file.")
             setup = apply_setup(
-                SETUP_FILE, partial(_read, upload), prune=form.cleaned_data["prune"], by=CONSOLE
+                SETUP_FILE, partial(_read, upload), prune=form.cleaned_data["prune"], by=actor(request)
             )
             report = carry_out(
                 request, setup, "Apply this set-up?", request.path, button="Apply it", always_ask=True
@@ -49,7 +49,7 @@ def setup_page(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def export(request: HttpRequest) -> HttpResponse:
-    exported, packed = export_setup(by=CONSOLE), io.BytesIO()
+    exported, packed = export_setup(by=actor(request)), io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in exported.files.items():
             archive.writestr(name, content)

@@ -15,8 +15,9 @@ from autopilot.doors.console.options import agreed, as_fields, field_for
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.selection import chosen_tools, page_of
-from autopilot.models import Capability, Mode
-from autopilot.people.actors import CONSOLE
+from autopilot.doors.console.visitors import actor
+from autopilot.models import Audience, Capability, Mode
+from autopilot.people.persons import is_team
 from autopilot.setup.terms import set_terms
 
 # Each of "reads" and "writes" is Ask with a letter up to which calls run.
@@ -30,6 +31,7 @@ MODES = {
 AUDIENCES = {
     "grants": ("Only those I grant it to", "One by one."),
     "account": ("My agents and devices", "No grant needed."),
+    "members": ("Every person here", "Members and approvers too, with their agents."),
     "contacts": ("My contacts too", "Agents, devices and contacts."),
     "anyone": ("Anyone", "Whoever can reach this node."),
 }
@@ -46,10 +48,17 @@ class TermsForm(EditForm):
     def __init__(self, *arguments: Any, tools: Sequence[Capability]) -> None:
         super().__init__(*arguments, initial=terms_fields(tools))
         self.fields |= {each.name: field_for(each) for each in _LIMITS}
+        hide_members_if_alone(self)
 
     @property
     def limits(self) -> list[forms.BoundField]:
         return [self[each.name] for each in _LIMITS]
+
+
+def hide_members_if_alone(form: forms.Form) -> None:
+    field = form.fields["audience"]
+    if isinstance(field, Cards) and not (is_team() or form["audience"].value() == Audience.MEMBERS):
+        field.cards = {key: card for key, card in field.cards.items() if key != Audience.MEMBERS}
 
 
 def terms_fields(tools: Sequence[Capability]) -> dict[str, Any]:
@@ -82,7 +91,9 @@ def edit_terms(request: HttpRequest, name: str) -> HttpResponse:
             given = terms_from(edited) | {
                 "unset": [name for name, value in edited.items() if value in (None, "")]
             }
-            carry_out(request, set_terms(chosen, given, by=CONSOLE), f"Change the terms of {chosen}?", back)
+            carry_out(
+                request, set_terms(chosen, given, by=actor(request)), f"Change the terms of {chosen}?", back
+            )
             messages.success(request, f"Saved the terms of {chosen}." if edited else "Nothing was changed.")
             return redirect(back)
     return page(request, "console/terms.html", {"chosen": chosen, "terms": form, "back": back})

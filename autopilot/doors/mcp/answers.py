@@ -7,6 +7,7 @@ from autopilot.doors.mcp.aliases import Aliases
 from autopilot.doors.mcp.outputs import Shown, View, shown_output
 from autopilot.errors import BnwError
 from autopilot.invocations.payloads import error_of
+from autopilot.invocations.rights import credential_link
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.schemas import compact_json
 
@@ -49,6 +50,9 @@ def answer_about(invocation: Invocation, *, view: View, aliases: Aliases | None,
         content["waiting_for"] = invocation.waiting_for or None
         content["expires_at"] = invocation.expires_at.isoformat(timespec="seconds")
         notes.append(_pending(content["waiting_for"]))
+        if link := credential_link(invocation):
+            content["link"] = link
+            notes.append("Give `link` to the person you work for. Never ask them for the credential itself.")
         whole = False
     if notes:
         content["note"] = " ".join(notes)

@@ -68,6 +68,8 @@ def oauth_client(
         resource,
         declared.offline_scope,
     )
+    if connection.per_person and not client.by_browser:
+        raise Invalid("--per-person needs the authorization code flow: in any other, no person signs in.")
     _check(client, auth)
     return with_sign_in(client, connection)
 

@@ -19,6 +19,7 @@ from autopilot.services.oauth.answers import Refused
 from autopilot.services.oauth.client import LOGIN, PASSWORD, OAuthClient
 from autopilot.services.oauth.grants import Granted, obtain_tokens
 from autopilot.services.oauth.issuer import CLIENT_ERRORS, EXCHANGE_SECONDS
+from autopilot.services.personal import as_used
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
 
@@ -45,6 +46,7 @@ _BAD_REQUEST = {
 
 def renew(endpoint: Endpoint) -> None:
     """Leave a usable token in the database. Raises NotReady if the owner must act, else NotSent."""
+    endpoint = as_used(endpoint)
     client = endpoint.client
     arrival = tokens.sign_in_of(client)
     # A renewal that is under way, or begins while we wait, speaks for us too.
@@ -139,5 +141,6 @@ def _record_refusal(sign_in: SignIn, refusal: Refused, endpoint: Endpoint) -> No
     else:  # A refresh token may still be good, with the right secret.
         sign_in.refused_secret = tokens.secrets_digest(endpoint)
     sign_in.save()
-    audit.record("the issuer", "sign-in.refused", endpoint.client.api, reason=refusal.message)
+    whose = {"person": str(sign_in.person)} if sign_in.person else {}
+    audit.record("the issuer", "sign-in.refused", endpoint.client.api, reason=refusal.message, **whose)
     terms_changed()

@@ -1,4 +1,4 @@
-"""The owner's sign-in, in two steps that may happen in different processes."""
+"""A sign-in, in two steps that may happen in different processes."""
 
 import hashlib
 import secrets
@@ -11,12 +11,13 @@ from urllib.parse import parse_qsl
 from django.utils import timezone
 
 from autopilot.crypto.keys import encode_base64url
-from autopilot.errors import Invalid, NotFound
-from autopilot.models import Capability
+from autopilot.errors import Forbidden, Invalid, NotFound
+from autopilot.models import Capability, SignIn
 from autopilot.models.sign_ins import PendingSignIn
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.node import node_keys
+from autopilot.people.persons import person_acting
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth import tokens
 from autopilot.services.oauth.answers import Refused
@@ -79,7 +80,7 @@ def begin_sign_in(endpoint: Endpoint, redirect_uri: str, *, by: Actor) -> Begun:
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
-    by.check_owner()
+    _check_whose(SignIn.objects.filter(id=endpoint.client.sign_in).first(), by)
     client, auth, deadline = endpoint.client, endpoint.connection.auth, time.monotonic() + EXCHANGE_SECONDS
     if not client.by_browser:
         raise Invalid(f"{client.api} gets its tokens by itself, so there is no page to sign in at.")
@@ -128,7 +129,7 @@ def begin_sign_in(endpoint: Endpoint, redirect_uri: str, *, by: Actor) -> Begun:
 
 def finish_sign_in(address: str, *, by: Actor) -> SignedIn:
     """`address` is where the browser ended up; its query is enough. A state is good for one try."""
-    by.check_owner()
+    person_acting(by)
     query = address.strip().strip("'\"<>").partition("#")[0].split("?", 1)[-1]
     params = dict(parse_qsl(query))
     state = params.get("state", "")
@@ -146,6 +147,7 @@ def finish_sign_in(address: str, *, by: Actor) -> SignedIn:
                 f"{PENDING_SECONDS // 60} minutes old.",
                 code="bad_state",
             )
+        _check_whose(pending.sign_in, by)
         live.delete()
     begun = tokens.unsealed(pending.sign_in_id, pending.sealed)
     endpoint, issuer = Endpoint.load(begun["endpoint"]), Issuer(**begun["issuer"])
@@ -193,6 +195,14 @@ def _keep(endpoint: Endpoint, granted: Granted, by: Actor) -> SignedIn:
         terms_changed()
     refreshable = bool(issued.refresh) or not client.by_browser
     return SignedIn(client.api, sign_in.scopes, refreshable, not_granted(granted.asked, issued.scopes))
+
+
+def _check_whose(sign_in: SignIn | None, by: Actor) -> None:
+    """Or one person could be led to put their account in another's hands."""
+    if sign_in is None or sign_in.person_id is None:
+        by.check_owner()
+    elif sign_in.person_id != person_acting(by).id:
+        raise Forbidden("This sign-in was begun by another person.")
 
 
 def _digest(state: str) -> str:

@@ -22,6 +22,7 @@ from autopilot.services.oauth.answers import Issued
 from autopilot.services.oauth.client import OAuthClient
 from autopilot.services.oauth.issuer import Issuer
 from autopilot.services.oauth.scopes import covers, narrowest_cover, not_granted
+from autopilot.services.personal import SHARED_PART
 from autopilot.services.secrets import secret_value
 from autopilot.store import database_errors, write
 from autopilot.terms_version import terms_changed
@@ -187,4 +188,5 @@ def _secret_changed(sign_in: SignIn, endpoint: Endpoint) -> bool:
 
 
 def _tools_using(sign_in_id: str) -> CapabilityQuerySet:
-    return Capability.objects.shared().filter(revision__config__oauth__sign_in=sign_in_id).for_listing()
+    using = Q(revision__config__oauth__sign_in__startswith=sign_in_id[:SHARED_PART])
+    return Capability.objects.shared().filter(using).for_listing()

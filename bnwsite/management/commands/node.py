@@ -15,9 +15,9 @@ from autopilot.models import AuditEntry
 from autopilot.people import node
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.audit import entry_as_json
+from autopilot.people.login_links import LINK_MINUTES, new_login_link
 from autopilot.text import plural, shorten
 from bnwsite.backups import restore_backup, write_backup
-from bnwsite.signin.links import LINK_MINUTES, new_login_link
 from bnwsite.signin.passwords import MAX_PASSWORD_LENGTH, set_password
 from bnwsite.status import examine
 
@@ -107,6 +107,7 @@ class Command(SetupActions, CommandGroup):
     @action(argument("--rotate", action="store_true", help="make a new token; the old one stops working"))
     def token(self, options: Namespace) -> Printout:
         """Show the owner's token for the local API. It can do everything: never give it to an agent."""
+        node.check_first_owner_is_here()
         token = node.rotate_owner_token(by=COMMAND_LINE) if options.rotate else node.owner_token()
         return Printout({"token": token}, token)
 

@@ -11,8 +11,8 @@ from autopilot.doors.cli import Printout, action, argument
 from autopilot.doors.cli.output import show
 from autopilot.errors import Unavailable
 from autopilot.home import RESTORE, WEB, home_path, node_url, occupy_home
+from autopilot.people.login_links import LINK_MINUTES, new_login_link
 from autopilot.people.node import node_keys
-from bnwsite.signin.links import LINK_MINUTES, new_login_link
 
 
 class Command(cli.Command):

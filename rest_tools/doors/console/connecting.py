@@ -11,9 +11,9 @@ from autopilot.access.selection import tools_of
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.provide.form import AUTH_KINDS, ServiceForm, share_from
 from autopilot.doors.console.service_sign_in import callback_url
+from autopilot.doors.console.visitors import actor
 from autopilot.models import Service
 from autopilot.net import is_local
-from autopilot.people.actors import CONSOLE
 from autopilot.services.auth import Auth
 from autopilot.services.connection import Connection
 from rest_tools.documents.listing import Row, changes_data, listing_of
@@ -76,7 +76,7 @@ def connect(request: HttpRequest, hash: str) -> HttpResponse:
             ):
                 del given["server"]
             selection = Selection(all=True) if in_bulk else Selection([row.operation for row in rows])
-            return share_from(request, share(stored, selection, given, by=CONSOLE), secrets)
+            return share_from(request, share(stored, selection, given, by=actor(request)), secrets)
     context = {
         "form": form,
         "document": stored,

@@ -20,9 +20,10 @@ from autopilot.doors.console.forms import (
 from autopilot.doors.console.options import field_for
 from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_confirmed, page
 from autopilot.doors.console.secrets import clean_secret_name, is_set
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import Conflict, Invalid, TooLarge
 from autopilot.options import only
-from autopilot.people.actors import CONSOLE
+from autopilot.people.actors import Actor
 from autopilot.services.secrets import as_if_stored, free_secret_name
 from autopilot.setup.secrets import set_secret
 from autopilot.text import size_in_words
@@ -79,12 +80,12 @@ class DocumentForm(Form):
     def clean_username_env(self) -> str:
         return clean_secret_name(self, "username_env")
 
-    def document(self) -> StoredDocument:
+    def document(self, by: Actor) -> StoredDocument:
         typed = self.cleaned_data
         source = typed["source"]
         given = only(typed, IMPORT_OPTIONS) | _uploaded_overlay(typed["overlay"])
         if source == "address" and typed["address"]:
-            return _fetch(typed["address"], given, typed["secret"])
+            return _fetch(typed["address"], given, typed["secret"], by)
         hidden = {each.name for each in DOCUMENT_KEY_OPTIONS} | ({"main_file"} if source != "file" else set())
         given = {name: value for name, value in given.items() if name not in hidden}
         if source == "paste" and typed["text"].strip():
@@ -94,11 +95,11 @@ class DocumentForm(Form):
                 raise TooLarge(
                     f"A pasted document can be up to {limit}. Upload this one, or give its address."
                 )
-            return import_document(pasted, given, by=CONSOLE)
+            return import_document(pasted, given, by=by)
         if source == "file" and typed["file"] is not None:
-            return import_document(typed["file"].read(MAX_DOCUMENT_BYTES + 1), given, by=CONSOLE)
+            return import_document(typed["file"].read(MAX_DOCUMENT_BYTES + 1), given, by=by)
         if source == "known" and typed["hash"]:
-            return change_overlays(find_document(typed["hash"]), given, by=CONSOLE)
+            return change_overlays(find_document(typed["hash"]), given, by=by)
         raise Invalid("Give the document first.")
 
 
@@ -106,7 +107,7 @@ def choose_document(request: HttpRequest) -> HttpResponse:
     form = DocumentForm.of(request)
     if form.is_valid():
         with form.showing_errors():
-            return redirect("rest-operations", form.document().hash[:16])
+            return redirect("rest-operations", form.document(actor(request)).hash[:16])
     return page(request, "rest/document.html", {"form": form, "documents": stored_documents()[:20]})
 
 
@@ -118,7 +119,7 @@ def overlay_document(request: HttpRequest, hash: str) -> HttpResponse:
         given = {"drop_overlays": dropped} if dropped else _uploaded_overlay(request.FILES.get("overlay"))
         if not given:
             raise Invalid("Choose the overlay's file first.")
-        stored = change_overlays(stored, given, by=CONSOLE)
+        stored = change_overlays(stored, given, by=actor(request))
     return redirect(reverse("rest-operations", args=[stored.hash[:16]], query=request.GET or None))
 
 
@@ -134,7 +135,7 @@ def forget_document(request: HttpRequest, hash: str) -> HttpResponse:
             back=back,
         )
     with flashing_errors(request):
-        remove_document(stored, by=CONSOLE)
+        remove_document(stored, by=actor(request))
         messages.success(request, f"Deleted the document {stored}.")
     return redirect(back)
 
@@ -143,15 +144,15 @@ def _uploaded_overlay(upload: Any) -> dict[str, Any]:
     return {"overlays": read_overlays([(upload.name, upload.read(MAX_OVERLAY_BYTES + 1))])} if upload else {}
 
 
-def _fetch(address: str, given: dict[str, Any], secret: str) -> StoredDocument:
+def _fetch(address: str, given: dict[str, Any], secret: str, by: Actor) -> StoredDocument:
     """A typed secret is stored once it has worked, and never replaces another."""
     if not secret:
-        return import_address(address, given, by=CONSOLE)
+        return import_address(address, given, by=by)
     name = given.get("secret_env") or free_secret_name("document")
     if is_set(name):
         raise Conflict(f"The secret {name} is set already. Give another name, or no token to use that one.")
-    storing = set_secret(name, secret, by=CONSOLE)
+    storing = set_secret(name, secret, by=by)
     with as_if_stored(storing.secrets):
-        stored = import_address(address, given | {"secret_env": name}, by=CONSOLE)
+        stored = import_address(address, given | {"secret_env": name}, by=by)
     storing.apply()
     return stored

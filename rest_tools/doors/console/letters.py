@@ -9,9 +9,9 @@ from autopilot.access.selection import find_service
 from autopilot.doors.console.pages import flashing_errors, page
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.services import service_context
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import Invalid
 from autopilot.options import Settings
-from autopilot.people.actors import CONSOLE
 from autopilot.text import plural
 from rest_tools.corrections import UNSET, set_letters, set_letters_where
 from rest_tools.labels import Labelled, filter_in, labels_for
@@ -60,9 +60,9 @@ def _save(request: HttpRequest, name: str, picked: dict[str, str], where: Settin
     if together and picked:
         raise Invalid("Save or clear the letters that you picked, and then decide the rest together.")
     if together:
-        action = set_letters_where(name, where, UNSET if together == UNSET else None, by=CONSOLE)
+        action = set_letters_where(name, where, UNSET if together == UNSET else None, by=actor(request))
     elif picked:
-        action = set_letters(name, picked, by=CONSOLE)
+        action = set_letters(name, picked, by=actor(request))
     else:
         raise Invalid("Pick a letter for each operation that you have checked.")
     report = carry_out(request, action, "Save these letters?", request.path, always_ask=bool(together))

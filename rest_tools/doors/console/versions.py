@@ -10,9 +10,9 @@ from autopilot.access.selection import find_service
 from autopilot.doors.console.pages import flashing_errors, page
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.services import service_context, show_shared
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import Invalid, NotFound
 from autopilot.models import Service
-from autopilot.people.actors import CONSOLE
 from autopilot.services.connection import Connection
 from rest_tools.documents.changes import added_in, are_versions, changes_for, is_version_of
 from rest_tools.documents.importing import import_again
@@ -59,7 +59,9 @@ def fetch_again(request: HttpRequest, name: str) -> HttpResponse:
     service = find_api(name)
     with flashing_errors(request):
         in_use = find_document(service.settings["document"])
-        fetched = import_again(in_use, Connection.load(service.settings["connection"]).reach, by=CONSOLE)
+        fetched = import_again(
+            in_use, Connection.load(service.settings["connection"]).reach, by=actor(request)
+        )
         if fetched.hash == in_use.hash:
             messages.success(request, "The document has not changed.")
         elif not is_version_of(service, fetched):
@@ -77,6 +79,6 @@ def move(request: HttpRequest, name: str, hash: str) -> HttpResponse:
     )
     with flashing_errors(request):
         given = {"name": name, "unset": ["server"] if "follow" in request.POST else []}
-        moving = share(stored, Selection(shared=True), given, by=CONSOLE)
+        moving = share(stored, Selection(shared=True), given, by=actor(request))
         return show_shared(request, carry_out(request, moving, f"Move {name} to this version?", back))
     return redirect(back)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from autopilot.invocations.notifications import notify_owner
+from autopilot.invocations.notifications import notify_people
 from autopilot.node_settings import put_setting
 from tests.console.reader import Reader
 from tests.support import eventually
@@ -39,12 +39,12 @@ def test_a_flood_gives_one_message_for_each_quiet_minute(node, upstream, webhook
     node.bnw("provider", "notify", webhook.url, "--format", "ntfy")
     for _ in range(4):
         ask(node, shop)
-        notify_owner()
+        notify_people()
     assert len(webhook.seen) == 1
 
     for _ in range(2):
         put_setting("notified_at", 0)
-        notify_owner()
+        notify_people()
 
     [_, summary] = webhook.seen
     assert summary.body.startswith(b"4 requests wait for you.")
@@ -57,10 +57,10 @@ def test_a_message_that_did_not_arrive_is_sent_again_later(node, upstream, webho
     node.bnw("provider", "notify", webhook.url)
     assert "answered 500" in node.refused("provider", "notify", "--test")["message"]
     ask(node, share_shop(node, upstream, *ASK))
-    notify_owner()
+    notify_people()
 
     put_setting("notified_at", 0)
-    notify_owner()
+    notify_people()
 
     assert len(webhook.seen) == 3
     assert webhook.seen[1].body == webhook.seen[2].body
@@ -74,7 +74,7 @@ def test_a_failing_webhook_shows_until_a_message_arrives(node, upstream, webhook
     webhook.answer = lambda seen: (500, {})
     node.bnw("provider", "notify", webhook.url)
     ask(node, share_shop(node, upstream, *ASK))
-    notify_owner()
+    notify_people()
     assert all("answered 500" in each for each in problems())
     assert "Failing" in problems()[1]
 
@@ -87,7 +87,7 @@ def test_a_clock_that_was_ahead_silences_nothing(node, upstream, webhook):
     node.bnw("provider", "notify", webhook.url)
     put_setting("notified_at", time.time() + 86_400)
     ask(node, share_shop(node, upstream, *ASK))
-    notify_owner()
+    notify_people()
     assert len(webhook.seen) == 1
 
 

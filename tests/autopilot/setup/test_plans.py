@@ -183,7 +183,7 @@ def test_the_api_plans_unsets_and_does_what_the_commands_do(served, upstream):
     before = api.get("/node").json()
     settings = {"name": "attic", "retention_days": 900, "notifications": {"url": f"{upstream.url}/secret"}}
     assert api.patch("/node", json=settings).json() == before | settings | {
-        "notifications": {"origin": upstream.url, "format": "json"}
+        "notifications": {"origin": upstream.url, "format": "json", "failure": None}
     }
     assert api.patch("/node", json={name: before[name] for name in settings}).json() == before
 

@@ -6,7 +6,7 @@ import pytest
 from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
-from bnwsite.signin.links import new_login_link
+from autopilot.people.login_links import new_login_link
 from tests.console.browser.steps import press
 from tests.console.proxy import Proxy
 

@@ -17,6 +17,7 @@ from autopilot.invocations.presenting import decided_as_json, queue_as_json, req
 from autopilot.invocations.reading import find_invocation
 from autopilot.models.capabilities import LETTERS
 from autopilot.people.actors import COMMAND_LINE
+from autopilot.setup.agents import person_named
 
 RUN_ARGUMENTS = (
     INVOCATION,
@@ -113,22 +114,25 @@ class QueueActions:
         ),
         argument("--test", action="store_true", help="post a test message now"),
         argument("--off", action="store_true", help="stop notifying"),
+        argument("--person", metavar="PERSON", help="for this person, and not for you"),
     )
     def notify(self, options: Namespace) -> Printout:
         """Show or set where a short message goes when a request waits for you."""
+        person = person_named(vars(options), COMMAND_LINE)
         if options.off:
-            notifications.remove_webhook(by=COMMAND_LINE)
+            notifications.remove_webhook(by=COMMAND_LINE, person=person)
         elif options.url:
             notifications.set_webhook(
                 options.url,
                 by=COMMAND_LINE,
+                person=person,
                 format=options.format,
                 allow_private_network=options.allow_private_network,
             )
         if options.decision_links:
             up_to = None if options.decision_links == "off" else options.decision_links
-            notifications.set_decision_links(up_to, by=COMMAND_LINE)
-        hook = notifications.webhook()
+            notifications.set_decision_links(up_to, by=COMMAND_LINE, person=person)
+        hook = notifications.webhook(person)
         if hook is None and options.test:
             raise Invalid("Notifications are off. Say where they go: bnw provider notify URL")
         if hook is None:
@@ -136,12 +140,12 @@ class QueueActions:
                 dict.fromkeys(("origin", "format", "failure", "decision_links")), "Notifications are off."
             )
         if options.test:
-            notifications.send_test(hook)
+            notifications.send_test(hook, person)
         lines = [f"Notifications go to {hook.origin}, as {hook.format}."]
-        if failure := notifications.last_failure():
+        if failure := notifications.last_failure(person):
             lines.append(f"The last one did not arrive. {failure.message}")
-        if up_to := links.links_up_to():
+        if up_to := links.links_up_to(person):
             lines.append(f"They carry decision links for calls up to {up_to}. {links.WARNING}")
         hint = "A test message has arrived there." if options.test else "Try it: bnw provider notify --test"
-        data = {**(notifications.notifications_as_json() or {}), "decision_links": up_to}
+        data = {**(notifications.notifications_as_json(person) or {}), "decision_links": up_to}
         return Printout(data, "\n".join(lines), hint)

@@ -14,7 +14,7 @@ from autopilot.doors.console.options import agreed, as_fields, field_for
 from autopilot.doors.console.plans import carry_out
 from autopilot.doors.console.secrets import clean_secret_name, is_set
 from autopilot.doors.console.services import show_shared
-from autopilot.doors.console.terms import AUDIENCES, MODES, terms_fields, terms_from
+from autopilot.doors.console.terms import AUDIENCES, MODES, hide_members_if_alone, terms_fields, terms_from
 from autopilot.errors import Conflict, Invalid
 from autopilot.lookup import is_name
 from autopilot.models import Audience, Capability, Mode, Service
@@ -90,6 +90,7 @@ class ServiceForm(EditForm):
         self.fields["auth"] = Cards(
             {kind: (AUTH_KINDS[kind], "") for kind in self.auth_kinds}, label="Authentication", required=False
         )
+        hide_members_if_alone(self)
 
     @property
     def address_field(self) -> forms.BoundField:
@@ -115,6 +116,7 @@ class ServiceForm(EditForm):
             self.address,
             "allow_private_network",
             "allow_remote_execution",
+            "per_person",
         }
         return [self[each.name] for each in self.options if each.name not in placed]
 
@@ -169,7 +171,7 @@ class ServiceForm(EditForm):
         if typed["password"] and "password_env" in OPTIONS_BY_KIND.get(typed["auth"], ()):
             typed["password_env"] = self._name_for_secret("password_env", "PASSWORD")
             secrets[typed["password_env"]] = checked_secret(typed["password_env"], typed["password"])
-        if typed != self.cleaned_data or edited & {*_AUTH_OPTIONS, "secret_name"}:
+        if typed != self.cleaned_data or edited & {*_AUTH_OPTIONS, "secret_name", "per_person"}:
             edited |= _AUTH_OPTIONS
             typed = {name: value for name, value in typed.items() if name not in _AUTH_OPTIONS} | self._auth(
                 typed
@@ -210,13 +212,14 @@ class ServiceForm(EditForm):
         kind, name = typed["auth"], typed["secret_name"]
         if not kind:
             raise Invalid("These tools differ in their authentication. Choose one for all of them.")
-        if kind == "none" or (kind == "bearer" and not name and self.address == "url"):
+        has_secret = name or typed.get("per_person")
+        if kind == "none" or (kind == "bearer" and not has_secret and self.address == "url"):
             return {"auth": "none"}
         if kind == "login":
             typed = {**typed, "login_secrets": self._login_secrets(typed["login_secrets"], name)}
-        elif not name and kind != "oauth":
+        elif not has_secret and kind != "oauth":
             raise Invalid("Give the secret, or the name of one. Or choose None as the authentication.")
-        is_user_name = kind == "basic" and not (typed["username"] or typed["username_env"])
+        is_user_name = kind == "basic" and not any(map(typed.get, ("username", "username_env", "per_person")))
         secret = {"username_env": name} if is_user_name else dict.fromkeys(_SECRET_OPTIONS, name)
         return {
             each: value for each, value in {**typed, **secret}.items() if each in OPTIONS_BY_KIND[kind]

@@ -12,9 +12,9 @@ from autopilot.doors.console.pages import page
 from autopilot.doors.console.payloads import excerpt, indented
 from autopilot.doors.console.provide.form import ServiceForm, service_to_edit, share_from
 from autopilot.doors.console.service_sign_in import COME_BACK_TO, callback_url
+from autopilot.doors.console.visitors import actor
 from autopilot.errors import Invalid, NotReady
 from autopilot.net import origin_of
-from autopilot.people.actors import CONSOLE
 from autopilot.services.oauth.sign_in import begin_sign_in
 from autopilot.services.secrets import as_if_stored
 from autopilot.setup.secrets import set_secret
@@ -36,12 +36,12 @@ def provide_mcp(request: HttpRequest) -> HttpResponse:
         with form.showing_errors():
             given, secrets = form.change()
             with as_if_stored(secrets):
-                listing = _listed(given)
+                listing = _listed(request, given)
             if listing is None and request.method == "POST":
                 sign_in_at = _begin_sign_in(request, given, secrets)
             elif listing and request.POST.keys() & {"share", "plan"}:
                 return share_from(
-                    request, add_mcp(listing, given | _chosen(request, listing), by=CONSOLE), secrets
+                    request, add_mcp(listing, given | _chosen(request, listing), by=actor(request)), secrets
                 )
     context = {
         "form": form,
@@ -54,10 +54,10 @@ def provide_mcp(request: HttpRequest) -> HttpResponse:
     return page(request, "console/provide_mcp.html", context)
 
 
-def _listed(given: dict[str, Any]) -> Listing | None:
+def _listed(request: HttpRequest, given: dict[str, Any]) -> Listing | None:
     """None if the owner must first sign in with the browser."""
     try:
-        return list_mcp_tools(given["name"], given | {"list_timeout": _LIST_SECONDS}, by=CONSOLE)
+        return list_mcp_tools(given["name"], given | {"list_timeout": _LIST_SECONDS}, by=actor(request))
     except NotReady as error:
         if error.code == "sign_in_needed":
             return None
@@ -66,11 +66,11 @@ def _listed(given: dict[str, Any]) -> Listing | None:
 
 def _begin_sign_in(request: HttpRequest, given: dict[str, Any], secrets: dict[str, str]) -> str:
     """The issuer's page. The form is kept for the browser's return, with its secret stored and named."""
-    endpoint = endpoint_for_sign_in(given["name"], given, by=CONSOLE)
+    endpoint = endpoint_for_sign_in(given["name"], given, by=actor(request))
     with as_if_stored(secrets):
-        begun = begin_sign_in(endpoint, callback_url(request), by=CONSOLE)
+        begun = begin_sign_in(endpoint, callback_url(request), by=actor(request))
     for name, value in secrets.items():
-        set_secret(name, value, by=CONSOLE).apply()
+        set_secret(name, value, by=actor(request)).apply()
     typed = {name: value for name, value in request.POST.dict().items() if name not in ("secret", "password")}
     request.session[_DRAFT] = typed | {"secret_name": endpoint.connection.auth.client_secret_env}
     back = reverse("provide-mcp", query={"name": request.GET.get("name", "")})

@@ -7,7 +7,7 @@ from autopilot.backends.inference.model import KIND, MODEL_OPTIONS
 from autopilot.backends.inference.sharing import LETTER, add_model
 from autopilot.doors.console.pages import page
 from autopilot.doors.console.provide.form import ServiceForm, service_to_edit, share_from
-from autopilot.people.actors import CONSOLE
+from autopilot.doors.console.visitors import actor
 from autopilot.services.secrets import as_if_stored
 
 
@@ -24,6 +24,6 @@ def provide_model(request: HttpRequest) -> HttpResponse:
         with form.showing_errors():
             given, secrets = form.change()
             with as_if_stored(secrets):
-                adding = add_model(given["name"], given, by=CONSOLE)
+                adding = add_model(given["name"], given, by=actor(request))
             return share_from(request, adding, secrets)
     return page(request, "console/provide_model.html", {"form": form})

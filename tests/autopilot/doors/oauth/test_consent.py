@@ -5,7 +5,7 @@ from autopilot import calls
 from autopilot.errors import Forbidden
 from autopilot.invocations.requests import CallOptions
 from autopilot.people.identities import find_identity
-from bnwsite.signin.links import new_login_link
+from autopilot.people.login_links import new_login_link
 from tests.autopilot.doors.mcp.client import McpAgent, share
 from tests.autopilot.doors.oauth.client import REDIRECT, OAuthClient, query_of
 from tests.console.reader import Reader, ask

@@ -1,0 +1,3 @@
+from autopilot.doors.cli.person import Command
+
+__all__ = ["Command"]
