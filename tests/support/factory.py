@@ -2,11 +2,25 @@
 
 import shutil
 from contextlib import ExitStack
+from functools import cache
+
+from django.core.management import call_command
+from django.db import connections
 
 from tests.support.node import Node
 from tests.support.services import Redis
 
 WAYS = ("embedded", "workers", "postgres")
+
+
+@cache
+def _migrated(server):
+    """A database to copy, which is much quicker than migrating each."""
+    url = server.new_database()
+    Node(server.folder, database_url=url).use()
+    call_command("migrate", verbosity=0, skip_checks=True)
+    connections.close_all()
+    return url
 
 
 class NodeFactory(ExitStack):
@@ -24,7 +38,10 @@ class NodeFactory(ExitStack):
         redis = None if way == "embedded" else Redis()
         if redis:
             self.callback(redis.stop)
-        database_url = (postgres or self._postgres()).new_database() if way == "postgres" else ""
+        database_url = ""
+        if way == "postgres":
+            server = postgres or self._postgres()
+            database_url = server.new_database() if fresh else server.new_database(like=_migrated(server))
         if self._empty_database and not fresh and not database_url:
             home.mkdir(mode=0o700)
             shutil.copy(self._empty_database, home)

@@ -92,7 +92,8 @@ class Node:
         with self._log.open("ab") as log:
             process = subprocess.Popen(
                 [*self.program, *map(str, arguments)],
-                env={**os.environ, "BNW_HOME": str(self.home), **self.env},
+                # Without cached bytecode, each start would compile all of the source again.
+                env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", "BNW_HOME": str(self.home), **self.env},
                 start_new_session=True,
                 **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options},
             )

@@ -80,9 +80,10 @@ class Postgres:
         self.stop()
         shutil.rmtree(self.folder)
 
-    def new_database(self):
+    def new_database(self, like="template1"):
         name = f"bnw_{uuid.uuid4().hex}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "bnw", name)
+        how = ["-h", "127.0.0.1", "-p", str(self.port), "-U", "bnw", "-T", like.rpartition("/")[2]]
+        self._run("createdb", *how, name)
         return f"postgresql://bnw@127.0.0.1:{self.port}/{name}"
 
     def _run(self, program, *arguments):

@@ -50,7 +50,7 @@ def test_auto_up_to_follows_the_letters_and_a_loose_one_must_be_confirmed(node, 
     [
         (["--max-concurrent", "0"], "max-concurrent must be between 1 and 10,000"),
         (["--max-per-hour", "-1"], "max-per-hour must be between"),
-        (["--timeout", "nan"], "number of seconds"),
+        (["--timeout", "nan"], "--timeout: must be a number"),
         (["--mode", "auto", "--auto-up-to", "r"], "goes with the mode ask"),
         (["--mode", "sometimes"], "invalid choice"),
     ],

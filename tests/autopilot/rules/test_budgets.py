@@ -11,8 +11,8 @@ from tests.autopilot.rules.test_rules import later
 def budget(node, shop, add):
     node.bnw("provider", "policy", shop.pay, "--mode", "auto")
 
-    def setting(limit, *flags, amount="input.body.amount"):
-        return add("daily", "--sum", amount, "--limit", str(limit), "--per", "day", *flags)
+    def setting(limit, *flags, amount="input.body.amount", per="day"):
+        return add("daily", "--sum", amount, "--limit", str(limit), "--per", per, *flags)
 
     return setting
 
@@ -69,12 +69,12 @@ def test_unknown_effects_count_and_what_was_not_sent_does_not(node, shop, budget
 
 
 def test_it_rolls_on_and_what_it_held_still_waits_for_a_person(node, budget, pay, monkeypatch):
-    budget(10)
+    budget(10, per="hour")
     pay(10)
-    later(monkeypatch, hours=23.5)
+    later(monkeypatch, minutes=59)
     held = pay(1)
 
-    later(monkeypatch, hours=0.6)
+    later(monkeypatch, minutes=2)
     reconsider(Invocation.objects.all())
 
     assert (fate(pay(10)), fate(held), spent(node)) == ("ran", "provider", 10)

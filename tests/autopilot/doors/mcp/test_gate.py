@@ -83,7 +83,7 @@ def test_a_body_over_the_limit_is_refused_before_it_has_arrived(served):
         b"[" * 100_000,
         b"\xff\xfe",
         b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":"canary-7"}}',
-        b'{"jsonrpc": "2.0", "id": 1, "method": "resources/list"}',
+        b'{"jsonrpc": "2.0", "id": 1, "method": "prompts/list"}',
     ],
     ids=range(6),
 )
