@@ -1,12 +1,15 @@
 """What the released version stored, opened with today's code. make.py says how it was made."""
 
 import json
+import sqlite3
 import subprocess
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.test import Client
 
 from rwx import label_document
@@ -51,17 +54,22 @@ class Released:
         return {each["tool"]: (each["id"], each["revision"], each["letter"]) for each in tools}
 
 
+def unpacked(make_node, name):
+    node = make_node(fresh=True)
+    node.home.mkdir(mode=0o700)
+    with zipfile.ZipFile(MADE / name) as archive:
+        archive.extractall(node.home)
+    for path in node.home.iterdir():
+        path.chmod(0o600)
+    return node
+
+
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
 def released(request, new_factory):
     """The files and the database are put in place as they were, with none of today's code."""
     with new_factory() as make_node:
         on_postgres = request.param == "postgres"
-        node = make_node(fresh=True)
-        node.home.mkdir(mode=0o700)
-        with zipfile.ZipFile(MADE / ("postgres-backup.zip" if on_postgres else "sqlite-home.zip")) as archive:
-            archive.extractall(node.home)
-        for path in node.home.iterdir():
-            path.chmod(0o600)
+        node = unpacked(make_node, "postgres-backup.zip" if on_postgres else "sqlite-home.zip")
         if on_postgres:
             server = request.getfixturevalue("postgres")
             node.database_url = server.new_database()
@@ -245,3 +253,18 @@ def test_it_is_a_node_of_one_person_on_which_no_others_show(released):
     assert me.json()["id"] == person["id"]
     assert 'name="name"' not in Reader().get("/sign-in/").html
     assert "/people/" not in Reader().sign_in().get("/").html
+
+
+def test_the_owners_password_signs_in_before_and_after_a_second_person(make_node):
+    """The homes have no password, so this adds the row that the release writes, with a quicker hash."""
+    node, password = unpacked(make_node, "sqlite-home.zip"), "a long way round"
+    with closing(sqlite3.connect(node.home / "bnw.sqlite3")) as database, database:
+        database.execute(
+            "INSERT INTO auth_user (username, password, is_superuser, is_staff, is_active, first_name, "
+            "last_name, email, date_joined) VALUES ('owner', ?, 1, 1, 1, '', '', '', '2026-01-01 00:00:00')",
+            [PBKDF2PasswordHasher().encode(password, "salt", iterations=1000)],
+        )
+    node.bnw("person", "list")
+    assert Reader().get("/sign-in/?next=/secrets/").press("Sign in", password=password).path == "/secrets/"
+    node.bnw("person", "add", "ann")
+    assert Reader().get("/sign-in/").press("Sign in", name="owner", password=password).path == "/"
