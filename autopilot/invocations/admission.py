@@ -21,6 +21,7 @@ from autopilot.invocations.results import Outcome, finish
 from autopilot.models import PENDING, Capability, Grant, Identity, Invocation, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
 from autopilot.models.rules import Then
+from autopilot.people.persons import person_id_of
 from autopilot.queries import compiled, counted, update
 from autopilot.store import write
 
@@ -53,14 +54,16 @@ class Standing:
     def placement(self, invocation: Invocation, verdict: Verdict, ledger: Ledger) -> dict[str, Any]:
         """The fields that say where a pending invocation stands."""
         state, waiting_for = State.QUEUED, self.blocked_by
-        approved = "" if verdict.other_approver and invocation.self_approved else invocation.approved_revision
+        approved = invocation.approved_revision
+        if verdict.other_approver and invocation.approver_id == person_id_of(invocation.requester):
+            approved = ""
         if self.grant is None or self.blocked_by:
             state = State.WAITING
         elif approved == self.capability.revision_id:
             waiting_for = WaitingFor.SLOT
         else:
             if verdict.runs_unasked(self.capability, always_asks=self.grant.ask):
-                verdict = ledger.checked(verdict, invocation.requester_id)
+                verdict = ledger.checked(verdict, invocation.requester.spender_id)
             unasked = verdict.runs_unasked(self.capability, always_asks=self.grant.ask)
             waiting_for = WaitingFor.SLOT if unasked else WaitingFor.PROVIDER
         return {

@@ -12,7 +12,7 @@ from autopilot.invocations.admission import reconsider
 from autopilot.invocations.outcomes import awaited
 from autopilot.invocations.reading import find_invocation
 from autopilot.invocations.results import Outcome, finish
-from autopilot.invocations.rights import credential_link, is_own, may_answer, may_decide, needs_another
+from autopilot.invocations.rights import credential_link, may_answer, may_decide, needs_another
 from autopilot.models import Identity, Invocation, State, WaitingFor
 from autopilot.people import audit
 from autopilot.people.actors import Actor
@@ -36,11 +36,7 @@ def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -
     with write():
         person = _decider(invocation, by)
         invocation = _still_pending(invocation)
-        if needs_another(person, invocation):
-            raise Forbidden(
-                "A rule says that someone other than its requester's own person must approve this call.",
-                code="other_approver",
-            )
+        _check_is_another(person, invocation)
         current = invocation.revision
         assert current is not None  # Every incoming invocation has one.
         if revision is not None and revision != current.number:
@@ -59,8 +55,8 @@ def approve(invocation: Invocation, *, by: Actor, revision: int | None = None) -
                 code="already_decided",
             )
         invocation.approved_revision, invocation.waiting_for = current.id, WaitingFor.SLOT
-        invocation.self_approved = is_own(person, invocation)
-        invocation.save(update_fields=["approved_revision", "waiting_for", "self_approved"])
+        invocation.approver_id = person.id
+        invocation.save(update_fields=["approved_revision", "waiting_for", "approver_id"])
         _record(invocation, by, "approve")
         after_commit(lambda: runtime().dispatch(invocation.id))
     return invocation
@@ -148,8 +144,10 @@ def _end(invocation: Invocation, outcome: Outcome, by: Actor | None, action: str
     reconsider(Invocation.objects.filter(id=invocation.id, expires_at__lte=timezone.now()))
     with write():
         if by and outcome.by_hand:
-            _decider(invocation, by, by_hand=action != "decline")
+            person = _decider(invocation, by, by_hand=action != "decline")
         invocation = _still_pending(invocation)
+        if outcome.state == State.COMPLETED:  # Its signed result would say that the call was met.
+            _check_is_another(person, invocation)
         if by:
             _record(invocation, by, action)  # First, since the result names who decided.
         finish(invocation, outcome)
@@ -164,6 +162,14 @@ def _decider(invocation: Invocation, by: Actor, *, by_hand: bool = False) -> Ide
     if by_hand and not may_answer(person, invocation):
         raise Forbidden("Only an owner, or an approver for its service, can answer a call by hand.")
     return person
+
+
+def _check_is_another(person: Identity, invocation: Invocation) -> None:
+    if needs_another(person, invocation):
+        raise Forbidden(
+            "A rule says that someone other than its requester's own person must approve this call.",
+            code="other_approver",
+        )
 
 
 def _still_pending(seen: Invocation) -> Invocation:

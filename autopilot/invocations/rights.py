@@ -40,12 +40,8 @@ def may_answer(person: Identity, invocation: Invocation) -> bool:
     return person.is_owner or Invocation.objects.filter(_entrusted_to(person), id=invocation.id).exists()
 
 
-def is_own(person: Identity, invocation: Invocation) -> bool:
-    return person_id_of(invocation.requester) == person.id
-
-
 def needs_another(person: Identity, invocation: Invocation) -> bool:
-    return invocation.other_approver and is_own(person, invocation)
+    return invocation.other_approver and person_id_of(invocation.requester) == person.id
 
 
 def credential_link(invocation: Invocation) -> str | None:

@@ -52,8 +52,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="invocation",
-            name="self_approved",
-            field=models.BooleanField(default=False),
+            name="approver_id",
+            field=models.CharField(blank=True, max_length=64),
         ),
         migrations.AddField(
             model_name="rule",

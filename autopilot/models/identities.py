@@ -88,6 +88,11 @@ class Identity(models.Model):
         return Role.MEMBER if self.outside_account else self.role
 
     @property
+    def spender_id(self) -> str:
+        """Whose own budget its calls count in. A member could otherwise get a fresh one with a new agent."""
+        return self.person_id if self.outside_account and self.person_id else self.id
+
+    @property
     def reaches_other_nodes(self) -> bool:
         """Their tools count as x."""
         return self.is_owner or (self.may_use_contacts and self.up_to in ("", "x"))

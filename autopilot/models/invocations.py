@@ -97,7 +97,7 @@ class Invocation(models.Model):
     # The provider's decision
     notified_people = models.TextField(blank=True)  # Their ids, each after a space.
     approved_revision = models.CharField(max_length=64, blank=True)
-    self_approved = models.BooleanField(default=False)  # By its requester's own person.
+    approver_id = models.CharField(max_length=64, blank=True)  # The person who gave that approval.
     decided_at = models.DateTimeField(null=True, blank=True)
     decided_by = models.CharField(max_length=64, blank=True)
 

@@ -12,7 +12,9 @@ from autopilot.errors import Conflict, Invalid, within
 from autopilot.invocations.admission import REQUESTER_REMOVED
 from autopilot.invocations.notifications import remove_webhook, webhook
 from autopilot.invocations.results import finish
-from autopilot.models import PENDING, Identity, Role, Setting, SignIn
+from autopilot.invocations.rights import decided_by
+from autopilot.models import PENDING, Identity, Invocation, Role, Setting, SignIn
+from autopilot.models.invocations import InvocationQuerySet
 from autopilot.models.sign_ins import PersonalKey
 from autopilot.options import Settings, merged
 from autopilot.people import audit
@@ -57,6 +59,8 @@ def change_person(person: Identity, given: Settings, *, by: Actor) -> Action:
                 remove_webhook(by=by, person=now)
         agents_of(now).update(outside_account=now.outside_account)
         withdraw_grants_outside_audience()
+        approved = _approved_by(now)
+        approved.exclude(id__in=approved.filter(decided_by(now))).update(approved_revision="")
         audit.record(by, "person.change", now, role=now.role, decides_for=now.decides_for)
         return person_as_json(now)
 
@@ -88,6 +92,7 @@ def remove_person(person: Identity, *, by: Actor) -> Action:
             remove_agent(agent, by=by).make()
         for call in person.invocations.incoming().filter(state__in=PENDING):
             finish(call, REQUESTER_REMOVED)
+        _approved_by(person).update(approved_revision="")
         withdraw_grants(person.grants.all(), "the holder was removed")
         if webhook(person):
             remove_webhook(by=by, person=person)
@@ -99,6 +104,11 @@ def remove_person(person: Identity, *, by: Actor) -> Action:
         return report
 
     return Action(by, make)
+
+
+def _approved_by(person: Identity) -> InvocationQuerySet:
+    """And not yet started. An approval ends with the right to give it."""
+    return Invocation.objects.filter(state__in=PENDING, approver_id=person.id)
 
 
 def _store(person: Identity, given: Settings) -> None:

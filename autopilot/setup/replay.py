@@ -88,7 +88,7 @@ class _Trial(Ledger):
         self._now, asks = at, self._terms.access(requester, tool).always_asks
         verdict = self._rulebook(tool).judge(tool, requester, tool_input, at)
         if verdict.runs_unasked(tool, always_asks=asks):
-            verdict = self.checked(verdict, requester.id)
+            verdict = self.checked(verdict, requester.spender_id)
         fate = (
             "run"
             if verdict.runs_unasked(tool, always_asks=asks)
@@ -97,7 +97,7 @@ class _Trial(Ledger):
             else "ask"
         )
         if fate == "ask" and approved:
-            self.promise(verdict, requester.id)
+            self.promise(verdict, requester.spender_id)
         return fate, verdict.rule if verdict.verdict == fate else ""
 
     def promise(self, verdict: Verdict, requester: str) -> None:

@@ -53,7 +53,7 @@ def spend(verdict: Verdict, invocation: Invocation) -> None:
         whole, billionths = divmod(int(amount * _BILLION), _BILLION)
         Spending.objects.create(
             rule=rule,
-            requester=invocation.requester_id,
+            requester=invocation.requester.spender_id,
             invocation=invocation.id,
             whole=whole,
             billionths=billionths,
