@@ -12,7 +12,7 @@ from rest_tools.wire.forms import Form
 from rest_tools.wire.schema import FILE_SCHEMA, Field, Place, Shapes, shapes_of
 from rest_tools.wire.styles import STYLES
 from rest_tools.wire.taken_names import TakenNames
-from rest_tools.wire.undeclared import unchecked
+from rest_tools.wire.undeclared import ANY_BODY, unchecked
 from rest_tools.wire.urls import urlencoded
 from rwx.openapi import Body, Content, Document, Operation
 
@@ -34,7 +34,8 @@ class Kind(IntEnum):
 class BodyWriter:
     def __init__(self, document: Document, body: Body, *, checked: bool = True) -> None:
         self._shapes = shapes_of(document)
-        self._offered = [content.media_type for content in body.contents]
+        self._is_undeclared = body is ANY_BODY
+        self._offered = ["*/*"] if self._is_undeclared else [each.media_type for each in body.contents]
         self._content, self._kind = _choose(self._shapes, body)
         self._media_type = _concrete(self._content.media_type, self._kind)
         if self._kind is Kind.MULTIPART and document.openapi == (3, 0):
@@ -58,6 +59,8 @@ class BodyWriter:
     def write(self, value: Any, settled: TakenNames) -> tuple[str, bytes]:
         """The Content-Type and the bytes."""
         with refusing("body"):
+            if self._is_undeclared and media.is_file(value) and "content_type" in value:
+                return self._file(media.read_file(value))
             if self._kind is Kind.JSON:
                 return self._media_type, media.encoded(media.json_text(value), self._media_type)
             if self._kind is Kind.BINARY and media.is_file(value):

@@ -29,6 +29,7 @@ class PathValues:
         """`chosen` holds what the provider said of slashes, by placeholder."""
         self._document, self._operation, self._template = document, operation, template
         self._is_googles = google.is_googles(operation)
+        self._chosen = chosen
         self._slashes = dict.fromkeys(spanning(operation), "keep") | dict(chosen)
 
     def write(self, placeholder: str, parameter: Parameter, value: Any) -> str:
@@ -114,7 +115,9 @@ class PathValues:
         """The empty path is the top folder. For an id it would be the whole collection."""
         is_path = self._slashes.get(placeholder) == "keep" or placeholder.lower().endswith("path")
         is_last = path_of(self._operation.path).endswith(f"/{{{placeholder}}}")
-        return is_path and is_last and self._operation.method in ("GET", "HEAD")
+        # A POST mostly makes something there, but may be one such as /delete/{path}.
+        may_post = self._operation.method == "POST" and self._chosen.get(placeholder) == "keep"
+        return is_path and is_last and (may_post or self._operation.method in ("GET", "HEAD"))
 
     @cached_property
     def _segments(self) -> list[Segment]:

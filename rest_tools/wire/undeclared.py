@@ -20,7 +20,7 @@ EXTRA_QUERY = Field(
     required=False,
     description="Further query parameters, by name. A list repeats its parameter.",
 )
-ANY_BODY = Body(False, "", (Content(media.JSON),))
+ANY_BODY = Body(False, 'JSON, or a file as {"content_type": ..., "base64": ...}.', (Content(media.JSON),))
 
 
 def unchecked(field: Field, types: list[str]) -> Field:

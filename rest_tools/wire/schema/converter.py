@@ -182,13 +182,16 @@ class Converter:
         ]
 
     def _may_overlap(self, node: Schema) -> bool:
-        """Whether the alternatives of a oneOf may differ only in something that is not checked here."""
+        """Whether the alternatives of a oneOf may share a value that no author means to forbid."""
         if "anyOf" in node:
             return False
         members = node["oneOf"]
-        texts = [member for member in members if self._shapes.types(member) == {"string"}]
+        types = [self._shapes.types(member) for member in members]
+        texts = [member for member, own in zip(members, types, strict=True) if own == {"string"}]
         return (
             "discriminator" in node
+            or ({"integer"} in types and {"number"} in types)  # 1 is both.
+            or sum(own == {"array"} for own in types) > 1  # So is [].
             or any(self._shapes.read_only_names(member) & self._shapes.required(member) for member in members)
             or (
                 len(texts) > 1

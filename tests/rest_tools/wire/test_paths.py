@@ -129,6 +129,12 @@ def test_only_a_read_of_a_path_may_name_the_root():
     assert ANOTHER in refusal(among(API, "GET /buckets/{id}", slashes={"id": "keep"}), {"id": ""})
 
 
+def test_a_post_names_the_root_only_if_the_owner_keeps_slashes():
+    post = "POST /folders/{path}"
+    assert "empty" in refusal(among([post], post), {"path": ""})
+    assert target(among([post], post, slashes={"path": "keep"}), {"path": ""}) == "/folders/"
+
+
 def test_a_catch_all_is_another_operation_once_the_value_leaves_ours():
     compiled = among(["GET /items/{id}/price", "GET /{proxy+}"], "GET /items/{id}/price")
     assert target(compiled, {"id": "a"}) == "/items/a/price"

@@ -80,3 +80,29 @@ def test_an_unchecked_form_keeps_its_fixed_fields():
     compiled = tool(*fields, version="2.0", fixed={"owner": "acme"}, unchecked_body=True)
     assert compiled.build(SERVER, {"body": {"n": 1}}).body == b"n=1&owner=acme"
     assert "body would set" in refusal(compiled, {"body": {"Owner": "other"}})
+
+
+def posting(operation, **options):
+    document = Document.from_raw({"openapi": "3.1.0", "paths": {"/data": {"post": operation}}})
+    return compile_operation(document, document.operations[0], Binding(**options))
+
+
+def test_an_undeclared_body_may_be_a_file_but_no_form():
+    compiled = posting({}, unchecked_body=True)
+    sent = compiled.build(SERVER, {"body": {"base64": "AP8=", "content_type": "image/png"}})
+    assert (sent.body, dict(sent.headers)["Content-Type"]) == (b"\x00\xff", "image/png")
+    assert json.loads(compiled.build(SERVER, {"body": {"base64": "AP8="}}).body) == {"base64": "AP8="}
+    assert "content_type" in refusal(compiled, {"body": {"base64": "AP8=", "content_type": FORM}})
+
+
+@pytest.mark.parametrize(
+    ("forms", "value"),
+    [
+        ([{"type": "integer"}, {"type": "number"}], 1),
+        ([{"type": "array", "items": {"type": kind}} for kind in ("string", "boolean")], []),
+    ],
+)
+def test_alternatives_that_cannot_but_overlap_need_no_option(forms, value):
+    compiled = posting({"requestBody": body(record([], n={"oneOf": forms}))})
+    assert json.loads(compiled.build(SERVER, {"body": {"n": value}}).body) == {"n": value}
+    assert "body.n" in refusal(compiled, {"body": {"n": "x"}})
