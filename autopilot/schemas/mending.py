@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from itertools import pairwise
 from typing import Any
 
 from jsonschema import ValidationError
@@ -59,7 +60,7 @@ class Mender:
             fitting = {compact_json(each): each for each, form in readings if self._fits(each, form)}
             if len(fitting) == 1:
                 return fitting.popitem()[1]
-        return _LEFT_OUT if value in (None, "") and path and isinstance(path[-1], str) else _NO_READING
+        return _LEFT_OUT if value in (None, "") and _is_field(path, error) else _NO_READING
 
     def _errors(self, value: Any, schema: Any) -> Iterator[ValidationError]:
         self._checked.append(value)
@@ -68,6 +69,14 @@ class Mender:
 
     def _fits(self, value: Any, schema: Any) -> bool:
         return next(self._errors(value, schema), None) is None
+
+
+def _is_field(path: Path, error: ValidationError) -> bool:
+    """Declared or unknown. Not an entry of a map: who chose its key meant something, such as to remove it."""
+    if not path or not isinstance(path[-1], str):
+        return False
+    is_unknown = error.validator in ("additionalProperties", "unevaluatedProperties")
+    return is_unknown or ("properties", path[-1]) in pairwise(error.relative_schema_path)
 
 
 def _other_spelling(value: Any) -> Any:

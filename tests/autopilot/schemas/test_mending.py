@@ -128,3 +128,8 @@ def test_a_valid_field_is_never_touched_whatever_stands_beside_it(schema, value,
     assert compact_json(given) == compact_json(before)
     if Draft202012Validator(schema).is_valid(value):
         assert result["a"] is value
+
+
+def test_an_entry_of_a_map_is_not_left_out():
+    labels = record(title=TEXT) | {"additionalProperties": TEXT}
+    assert mended(labels, {"title": None, "zip": None}) == b'{"a":{"zip":null}}'
