@@ -104,3 +104,9 @@ def test_a_second_run_needs_force(node):
 def test_match_names_the_file_that_is_no_sidecar(node):
     error = node.refused("rwx", "match", "GET", "https://api.shop.test/", "shop.json")
     assert (error["code"], error["message"].split()[0]) == ("bad_sidecar", "shop.json")
+
+
+def test_map_reads_every_file_of_a_split_document(node):
+    Path("far.json").write_text(json.dumps({"get": {"operationId": "getFar"}}))
+    Path("split.json").write_text(json.dumps(SHOP | {"paths": {"/far": {"$ref": "far.json"}}}))
+    assert [row["letter"] for row in node.bnw("rwx", "map", "split.json")["operations"]] == ["r"]

@@ -1,6 +1,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rwx.openapi import MAX_DOCUMENT_BYTES, Document, read_document
 from rwx.openapi.fields import mapping
 from rwx.outputs import WrittenMap, write_map
 from rwx.sources import is_url
+from rwx.sources.whole import whole_from_bytes, whole_from_spec
 
 
 class Command(CommandGroup):
@@ -90,10 +92,18 @@ def _labeller(options: Namespace, client: Client) -> Labeller:
 
 
 def _spec(source: str, client: Client) -> Spec:
-    if source != "-":
-        return load_spec(source if is_url(source) else Path(source).expanduser(), client)
-    data = read_file(source, MAX_DOCUMENT_BYTES)
-    return Spec(read_document(data), data, source)
+    if source == "-":
+        data = read_file(source, MAX_DOCUMENT_BYTES)
+        return Spec(read_document(data), data, source)
+    if is_url(source):
+        spec = load_spec(source, client)
+        whole = whole_from_spec(spec, client)
+    else:
+        spec = load_spec(path := Path(source).expanduser())
+        whole = whole_from_bytes(spec.data, client, path=path)
+    if whole.data is spec.data:
+        return spec
+    return replace(spec, document=Document(whole.document.raw, spec.document.url), data=whole.data)
 
 
 def _not_labelled(document: Document, written: WrittenMap) -> Iterator[str]:
