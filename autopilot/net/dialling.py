@@ -1,8 +1,10 @@
 """Opening a connection: resolve once, check every address, and dial one of those that were checked."""
 
+import re
 import socket
 import ssl
 import tempfile
+import textwrap
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -20,6 +22,7 @@ Dialler = Callable[[str, int, float], socket.socket]
 
 _LOOPBACK = (ip_address("127.0.0.1"), ip_address("::1"))
 _SECONDS_BEFORE_NEXT_ADDRESS = 3.0
+_PEM_BLOCK = re.compile(r"(-----BEGIN [^-]+-----)([^-]*)(-----END [^-]+-----)")
 
 
 class Deadline:
@@ -59,7 +62,7 @@ def tls_context(ca_pem: str | None, client_pem: str | None = None) -> ssl.SSLCon
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if client_pem is not None:
         with tempfile.NamedTemporaryFile("w") as file:  # `ssl` takes a key from a file only.
-            print(client_pem, file=file, flush=True)
+            print(_PEM_BLOCK.sub(_in_lines, client_pem), file=file, flush=True)
             try:
                 context.load_cert_chain(file.name, password="")
             except ssl.SSLError:
@@ -67,6 +70,11 @@ def tls_context(ca_pem: str | None, client_pem: str | None = None) -> ssl.SSLCon
                     "The client certificate and its key must be PEM, belong together, and have no password."
                 ) from None
     return context
+
+
+def _in_lines(block: re.Match[str]) -> str:
+    """A password field, such as the console's for a secret, takes the line breaks out of what is pasted."""
+    return "\n".join(["", block[1], *textwrap.wrap("".join(block[2].split()), 64), block[3], ""])
 
 
 def connect(

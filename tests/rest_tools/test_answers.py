@@ -121,6 +121,9 @@ def test_a_client_certificate_comes_from_named_secrets(pets, tmp_path):
                 "provider", "secret", "set", name, stdin=value.replace("\n", "\r\n").encode("utf-8-sig")
             )
         assert pets.call("listPets")["body"] == "ok"
+        for name, value in {"CERT": ours.replace("\n", " "), "CERT_KEY": key.replace("\n", "")}.items():
+            pets.node.bnw("provider", "secret", "set", name, stdin=value)  # As a password field gives them.
+        assert pets.call("listPets")["body"] == "ok"
 
 
 def redirecting(pets, status, location):
