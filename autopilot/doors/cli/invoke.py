@@ -19,16 +19,17 @@ from autopilot.doors.cli import (
     table,
 )
 from autopilot.doors.cli.arguments import INVOCATION, LIMIT, WAIT
-from autopilot.doors.cli.files import SAVE_FILE, save_file
+from autopilot.doors.cli.files import SAVE_FILE, save_body, save_file
 from autopilot.doors.cli.invocation_text import invocation_answer
 from autopilot.doors.cli.options import arguments_for
 from autopilot.doors.cli.provider.queue import RUN_ARGUMENTS, run_now
-from autopilot.errors import BadEvidence, CallFailed, Invalid
+from autopilot.errors import BadEvidence, CallFailed, Invalid, NotFound
 from autopilot.home import write_private
 from autopilot.invocations import decisions
 from autopilot.invocations.fields import with_input_lines
 from autopilot.invocations.history import HISTORY_FILTERS, find_calls
 from autopilot.invocations.outcomes import outcome_in_words
+from autopilot.invocations.payloads import output_of
 from autopilot.invocations.prepared_outputs import OVERHEAD_BYTES, prepare_output, read_prepared_output
 from autopilot.invocations.presenting import found_as_json
 from autopilot.invocations.reading import find_invocation, invocations_of, reload
@@ -90,7 +91,12 @@ class Command(CommandGroup):
         if options.wait or invocation.provider_id:
             invocation = _follow(invocation, options.wait or 0)
         if options.out:
-            save_file(options.out, file_of(invocation))
+            try:
+                save_file(options.out, file_of(invocation))
+            except NotFound as error:
+                if error.code != "no_file" or invocation.state != State.COMPLETED:
+                    raise
+                save_body(options.out, output_of(invocation))
         return invocation_answer(invocation)
 
     @action(LIMIT, argument("--state", choices=State.values), *arguments_for(HISTORY_FILTERS), name="list")

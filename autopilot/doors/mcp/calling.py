@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from autopilot import calls
 from autopilot.doors.mcp.aliases import Aliases
-from autopilot.doors.mcp.answers import Result, answer_about
+from autopilot.doors.mcp.answers import Presented, Result, answer_about
 from autopilot.doors.mcp.contacts import remote_node
 from autopilot.doors.mcp.exchange import Exchange
 from autopilot.doors.mcp.finding import find_tool
@@ -38,6 +39,7 @@ _WITHOUT_LINKS = (
     "langchain",
     "pydantic-ai",
 )  # These two hand a linked file to the model, whatever it is.
+_FILE_READERS = ThreadPoolExecutor(2, "select")  # A parsed file takes many times its size in memory.
 
 
 @dataclass(frozen=True)
@@ -146,11 +148,18 @@ async def _outcome(
         toolbox.limits.max_answer,
         takes_links=toolbox.agent.client not in _WITHOUT_LINKS and exchange.revision >= _FIRST_WITH_LINKS,
     )
-    present = partial(answer_about, invocation, view=view, aliases=aliases, joined=joined)
-    is_quick = (
-        not (view.selection or view.default_select) and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
-    )
-    answer = present() if is_quick and not has_file(invocation) else await asyncio.to_thread(present)
+    answer = await _presented(invocation, view, aliases, joined=joined)
     if answer.gives_outcome and invocation.joinable:
         exchange.result = invocation
     return answer.result
+
+
+async def _presented(
+    invocation: Invocation, view: View, aliases: Aliases | None, *, joined: bool
+) -> Presented:
+    present = partial(answer_about, invocation, view=view, aliases=aliases, joined=joined)
+    selects, is_file = view.selection or view.default_select, has_file(invocation)
+    if selects and is_file:
+        return await asyncio.wrap_future(_FILE_READERS.submit(present))
+    is_quick = not (selects or is_file) and len(invocation.sealed_answer) <= _SMALL_ANSWER_BYTES
+    return present() if is_quick else await asyncio.to_thread(present)

@@ -6,7 +6,7 @@ from typing import Any
 
 from autopilot.access.capabilities import find_capability
 from autopilot.doors.cli import Printout, action, argument, pretty, read_input, table
-from autopilot.doors.cli.files import SAVE_FILE, save_file
+from autopilot.doors.cli.files import SAVE_FILE, save_body, save_file
 from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, removed_printout
 from autopilot.errors import NotFound
 from autopilot.people.actors import COMMAND_LINE
@@ -46,7 +46,7 @@ class ApiActions:
         output = call_directly(capability, tool_input, by=COMMAND_LINE, save=save)
         hint = "To keep its file, call it with -o FILE." if "file" in output and not save else ""
         if save and "file" not in output:
-            hint = "No file was saved: the whole answer is in `body`."
+            save_body(options.out, output)
         return Printout(output, pretty(output), hint)
 
     @action(argument("target", metavar="API|TOOL|HASH"), *PLAN_ARGUMENTS)

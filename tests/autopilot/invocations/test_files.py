@@ -1,15 +1,19 @@
 """An answer's file: through every door, and through retention and backups."""
 
+import asyncio
 import base64
 import hashlib
 import json
 import random
+import time
 from pathlib import Path
 from unittest import mock
 
 from django.conf import settings
 
 from autopilot.crypto import envelopes
+from autopilot.doors.mcp import calling
+from autopilot.invocations.reading import find_invocation
 from tests.autopilot.doors.mcp.client import McpAgent, message
 from tests.autopilot.peers.test_two_nodes import introduce
 from tests.console.reader import Reader
@@ -152,3 +156,33 @@ def test_another_node_fetches_a_file_once_and_an_older_one_is_told(served, node,
 
     with mock.patch.object(envelopes, "sign", sign_as_released):
         assert "too old to fetch files" in node.bnw(*asking, stdin=ITEM)["error"]["message"]
+
+
+def test_only_two_files_are_selected_from_at_once(served, upstream):
+    shop, agent, reading, at_once = share_shop(served, upstream, *AUTO), McpAgent(served), [], []
+    giving(upstream, b"[7]")
+    call = agent.use(shop.read, **ITEM)
+
+    def slowly(text):
+        reading.append(text)
+        at_once.append(len(reading))
+        time.sleep(0.1)
+        return json.loads(reading.pop())
+
+    async def five(invocation):
+        view = calling.View(calling.Selection("body[0]"), 0, "", 1000, takes_links=False)
+        outcomes = (calling._presented(invocation, view, None, joined=False) for _ in range(5))
+        return [each.result["structuredContent"]["output"] for each in await asyncio.gather(*outcomes)]
+
+    with mock.patch("autopilot.doors.mcp.files.load_exact", slowly):
+        assert asyncio.run(five(find_invocation(call["id"]))) == [7] * 5
+    assert max(at_once) <= 2
+
+
+def test_a_body_is_saved_where_there_is_no_file(served, upstream, tmp_path):
+    shop, agent = share_shop(served, upstream, *AUTO), Agent(served)
+    for data, media_type in ("id\r\nZoë\r\n".encode(), "text/csv"), (b'{"a":[1]}', "application/json"):
+        giving(upstream, data, media_type)
+        assert saved(served, agent.call(shop.read, ITEM), tmp_path) == data
+        served.bnw("rest", "call", shop.read, "-", "-o", tmp_path / "direct", stdin=ITEM)
+        assert (tmp_path / "direct").read_bytes() == data
