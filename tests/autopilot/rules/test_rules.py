@@ -1,5 +1,6 @@
 import json
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.db import connection
@@ -21,7 +22,7 @@ SMALL = ("--when", "input.body.amount < 20", "--then", "run")
 
 def later(monkeypatch, **span):
     moment = timezone.now() + timedelta(**span)
-    monkeypatch.setattr(timezone, "now", lambda: moment)
+    monkeypatch.setattr(timezone, "datetime", mock.Mock(now=lambda tz: moment))
 
 
 def test_deny_beats_ask_beats_run_and_each_call_names_its_rule(add, pay, upstream):
