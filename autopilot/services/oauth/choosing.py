@@ -42,7 +42,11 @@ def oauth_client(
     auth = connection.auth
     declared = _choose(offered, auth)
     by_hand = CLIENT_CREDENTIALS if auth.token_url and not auth.authorization_url else AUTHORIZATION_CODE
-    flow = _wanted_flow(auth) or declared.flow or by_hand
+    # With a client's secret and no password, the client itself signs in at a password flow's endpoint.
+    as_declared = (
+        CLIENT_CREDENTIALS if declared.flow == PASSWORD and auth.client_secret_env else declared.flow
+    )
+    flow = _wanted_flow(auth) or as_declared or by_hand
     if auth.issuer:
         declared = Declared(declared.scheme)
 

@@ -3,6 +3,7 @@
 import copy
 import json
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -268,13 +269,27 @@ class Machine(RuleBasedStateMachine):
                 assert shown == self.model.fate_without_rules(name, *key)
 
 
-def test_no_call_runs_unless_the_terms_allow_it(make_node, upstream):
-    seeded = settings(
-        max_examples=14,
-        stateful_step_count=20,
+def seeded(examples, steps):
+    return settings(
+        max_examples=examples,
+        stateful_step_count=steps,
         derandomize=True,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: Machine(make_node(), upstream), settings=seeded)
+
+
+def test_no_call_runs_unless_the_terms_allow_it(make_node, upstream):
+    run_state_machine_as_test(lambda: Machine(make_node(), upstream), settings=seeded(14, 20))
+
+
+@pytest.mark.parametrize(("mode", "then"), [("r", "run"), ("manual", "run"), ("r", "deny")])
+def test_nor_once_a_rule_has_met_waiting_calls(make_node, upstream, mode, then):
+    class WithRule(Machine):
+        @initialize(barred=picks)
+        def start(self, barred):
+            super().start(mode, barred, limit=6)
+            self.add_rule("1", 0, False, None, 3, then, each=False)
+
+    run_state_machine_as_test(lambda: WithRule(make_node(), upstream), settings=seeded(2, 10))

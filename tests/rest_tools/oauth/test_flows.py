@@ -41,6 +41,14 @@ def test_the_password_grant_gets_and_renews_tokens_and_tries_a_wrong_password_on
     assert len(notes.issuer.access_tokens) == 2
 
 
+def test_a_client_with_no_user_signs_in_at_a_password_flows_endpoint(node, upstream):
+    document = declaring({"type": "oauth2", "flows": {"password": {"tokenUrl": "/oauth/token"}}})
+    notes = Notes(node, upstream, document=document)
+
+    assert notes.call()["status"] == 200
+    assert [each["grant_type"] for each in notes.issuer.asked] == ["client_credentials"]
+
+
 @pytest.mark.parametrize("flag", ["--token-param", "--authorize-param"])
 def test_a_token_endpoint_and_its_audience_by_hand(node, upstream, flag):
     how = ("--token-url", f"{upstream.url}/oauth/token", flag, "audience=urn:notes")
