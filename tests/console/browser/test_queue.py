@@ -49,6 +49,10 @@ def test_a_repeated_tap_runs_nothing_unread(sized, notes, bot, upstream):
     asked = ask(bot, notes.delete, note(1))
     posts = []
     sized.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    # The hold's clock moves only by the steps below, so a slow machine cannot stretch the time between taps.
+    devtools = sized.context.new_cdp_session(sized)
+    devtools.send("Animation.enable")
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
     tap = sized.touchscreen.tap if sized.viewport_size == SIZES["phone"] else sized.mouse.click
     for link, url in (("Open the queue", "/queue/"), (notes.delete, f"/invocations/{asked.id}/")):
         sized.goto(url)
@@ -61,9 +65,11 @@ def test_a_repeated_tap_runs_nothing_unread(sized, notes, bot, upstream):
         sized.evaluate("(y) => scrollTo(0, y)", scrolled)
         for _ in range(4):  # For longer than one hold lasts, and than a browser counts them as one gesture.
             sized.wait_for_timeout(330)
+            sized.evaluate("document.getAnimations().forEach((each) => (each.currentTime += 330))")
             tap(*spot)
         assert (posts, upstream.seen) == ([], [])
 
+    devtools.send("Animation.setPlaybackRate", {"playbackRate": 1})
     sized.wait_for_function("() => document.getAnimations().length === 0")
     upstream.answer = lambda _seen: (500, {})
     tap(*spot)
