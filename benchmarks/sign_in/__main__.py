@@ -30,7 +30,7 @@ def connect(site, stack, language, client, way):
     use = stack.enter_context(client(site, metadata, document))
     answers, _ = use([site.shop.read, site.shop.rename, site.withheld.read])
     assert answers[0]["output"]["status"] == 200, answers
-    assert [each["error"]["code"] for each in answers[1:]] == ["unknown_tool"] * 2, answers
+    assert answers[1:] == [None, None], answers
     shown = site.node.bnw("agent", "show", name)
     assert (shown["oauth_client"]["id"] == document) == (way == "document"), shown
     print(f"ok  {name}: connects, and has only what was chosen", flush=True)

@@ -27,6 +27,9 @@ const unlessUnauthorized = (error) => {
   if (!(error instanceof UnauthorizedError)) throw error;
   say({ page: kept.page });
 };
+const unlessUnknown = (error) => {
+  if (error.code !== -32602) throw error;
+};
 
 const first = transport();
 await new Client({ name: "first", version: "1" }).connect(first).catch(unlessUnauthorized);
@@ -34,9 +37,9 @@ await first.finishAuth(new URL((await lines.next()).value).searchParams);
 const client = new Client({ name: "second", version: "1" });
 await client.connect(transport());
 for await (const line of lines) {
-  const calls = JSON.parse(line).map((name) => client.callTool({ name, arguments: { id: "1" } }));
+  const calls = JSON.parse(line).map((name) => client.callTool({ name, arguments: { id: "1" } }).catch(unlessUnknown));
   await Promise.all(calls).then(
-    (results) => say({ answers: results.map((each) => each.structuredContent), token: kept.tokens.access_token }),
+    (results) => say({ answers: results.map((each) => each?.structuredContent ?? null), token: kept.tokens.access_token }),
     unlessUnauthorized,
   );
 }

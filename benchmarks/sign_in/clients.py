@@ -15,6 +15,7 @@ from mcp import Client
 from mcp.client.auth import OAuthClientProvider
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
+from mcp.shared.exceptions import MCPError
 
 
 class WantsConsent(Exception):
@@ -35,6 +36,15 @@ class _Storage:
 
     async def set_client_info(self, client):
         self.client = client
+
+
+async def _answer(client, tool):
+    """None if the node knows no such tool for it."""
+    try:
+        return (await client.call_tool(tool, {"id": "1"})).structured_content
+    except MCPError as error:
+        if error.code != -32602:
+            raise
 
 
 @contextmanager
@@ -61,11 +71,11 @@ def python_client(site, metadata, document):
             httpx2.AsyncClient(auth=auth, verify=trust, trust_env=False, timeout=60) as http,
             Client(streamable_http_client(site.mcp, http_client=http)) as client,
         ):
-            return await asyncio.gather(*(client.call_tool(each, {"id": "1"}) for each in tools))
+            return await asyncio.gather(*(_answer(client, each) for each in tools))
 
     def use(tools):
         try:
-            return [each.structured_content for each in runner.run(call(tools))], storage.tokens.access_token
+            return runner.run(call(tools)), storage.tokens.access_token
         except Exception:
             if len(pages) > 1:
                 raise WantsConsent from None

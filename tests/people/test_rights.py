@@ -73,9 +73,15 @@ def test_each_route_admits_those_whom_the_table_names(team):
     names = {"invocations": call, "agents": find_identity("ann-bot").id, "people": find_identity("ann").id}
     names |= {"credentials": team.own.name, "tools": team.shop.read, "download": "input"}
 
+    clients = {
+        who: Client(headers={"Host": "localhost", "Authorization": f"Bearer {team.tokens[who]}"})
+        for who in ANYONE
+    }
+
     def admits(who, method, route):
         path = "/" + re.sub(r"([\w-]+)/\*", lambda at: f"{at[1]}/{names.get(at[1], 'x')}", route).lstrip("/")
-        client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {team.tokens[who]}"})
+        client = clients[who]
+        client.cookies.clear()
         client.cookies.load(sessions.get(who, {}))
         body = '{"text": "done"}' if route.endswith("respond") else "{}"
         with transaction.atomic():
