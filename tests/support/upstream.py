@@ -78,7 +78,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def serve(self):
         server = self.server
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(body) < length:  # Its sender was killed midway, and no API acts on half a request.
+            self.close_connection = True
+            return
         seen = Seen(
             self.command, self.path, {name.lower(): value for name, value in self.headers.items()}, body
         )
