@@ -27,6 +27,11 @@ def by_id_prefix(rows: QuerySet[Row], prefix: str, noun: str) -> Row | None:
     return found[0] if found else None
 
 
+def by_name(rows: QuerySet[Row], name: str) -> Row | None:
+    """In any case of letters."""
+    return rows.filter(name__iexact=name).first() if is_name(name) else None
+
+
 def is_name(text: str) -> bool:
     return _NAME.fullmatch(text) is not None
 

@@ -144,15 +144,16 @@ def reconsider(invocations: InvocationQuerySet, *, foresee: bool = False) -> Non
 
 def _place(invocation: Invocation, standing: Standing, ledger: Ledger, foresee: bool) -> None:
     tool, verdict = standing.capability, Verdict.of(invocation)
-    place = standing.placement(invocation, verdict, ledger)["waiting_for"]
-    would_start = foresee and tool.rules_version and place == WaitingFor.SLOT != invocation.waiting_for
-    if would_start or not verdict.is_for(tool):
+    fields = standing.placement(invocation, verdict, ledger)
+    would_start = fields["waiting_for"] == WaitingFor.SLOT != invocation.waiting_for
+    if (foresee and tool.rules_version and would_start) or not verdict.is_for(tool):
         try:
             verdict = verdict_on(tool, invocation.requester, input_of(invocation))
         except BadEvidence as error:
             finish(invocation, Outcome.error(State.REJECTED, error.code, error.message))
             return
-    settle(invocation, standing, verdict, standing.placement(invocation, verdict, ledger))
+        fields = standing.placement(invocation, verdict, ledger)
+    settle(invocation, standing, verdict, fields)
 
 
 def settle(invocation: Invocation, standing: Standing, verdict: Verdict, fields: dict[str, Any]) -> None:

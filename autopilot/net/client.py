@@ -115,8 +115,8 @@ def fetch(
     max_bytes: int,
 ) -> Response:
     """Like `stream`, for an answer that is of use only when whole. Also raises BadAnswer."""
-    with stream(method, url, reach=reach, timeout=timeout, headers=headers, body=body) as answer:
-        return answer.read(max_bytes)
+    client = _shared_client(reach)
+    return client.fetch(method, url, timeout=timeout, headers=headers, body=body, max_bytes=max_bytes)
 
 
 @lru_cache(maxsize=64)

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from autopilot.errors import NotFound
 from autopilot.home import mcp_url
-from autopilot.lookup import by_id_prefix, is_name
+from autopilot.lookup import by_id_prefix, by_name
 from autopilot.models import Identity, Role
 from autopilot.models.capabilities import LETTERS
 from autopilot.models.identities import ToolList
@@ -99,8 +99,7 @@ def find_agent(name: str, viewer: Identity) -> Identity:
     if viewer.is_owner:
         return find_identity(name, Role.AGENT)
     own = agents_of(viewer)
-    by_name = own.filter(name__iexact=name).first() if is_name(name) else None
-    if found := by_name or by_id_prefix(own, name, "agent"):
+    if found := by_name(own, name) or by_id_prefix(own, name, "agent"):
         return found
     raise NotFound(f"You have no agent {shorten(name, 64)}.")
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from autopilot.crypto.keys import Keys
 from autopilot.crypto.sealing import Payload, seal, unseal
 from autopilot.errors import Conflict, Invalid, NotFound
-from autopilot.lookup import by_id_prefix, check_name, is_name
+from autopilot.lookup import by_id_prefix, by_name, check_name
 from autopilot.models import Identity, Role
 from autopilot.options import Option, never, when_set
 from autopilot.people.node import node_keys
@@ -36,19 +36,19 @@ def identities(*roles: Role) -> QuerySet[Identity]:
 def find_identity(name: str, *roles: Role) -> Identity:
     """By name, id or unique id prefix. A stranger has no name that counts."""
     candidates = identities(*roles)
-    named = candidates.exclude(role=Role.STRANGER)
-    by_name = named.filter(name__iexact=name).first() if is_name(name) else None
+    known = candidates.exclude(role=Role.STRANGER)
+    named = by_name(known, name)
     by_id = by_id_prefix(candidates, name, "identity")
     # A contact may have named itself, and with another's id.
-    if by_name and by_id and by_name != by_id and name != by_id.id:
+    if named and by_id and named != by_id and name != by_id.id:
         raise Invalid(
-            f"{name} is the name of {by_name.id} and the start of {by_id.id}. Give the whole id.",
+            f"{name} is the name of {named.id} and the start of {by_id.id}. Give the whole id.",
             code="ambiguous",
         )
-    if found := by_id or by_name:
+    if found := by_id or named:
         return found
     noun = " or ".join(roles) or "agent, contact, device or requester"
-    nearest = suggestion(name, named.values_list("name", flat=True))
+    nearest = suggestion(name, known.values_list("name", flat=True))
     raise NotFound(f"There is no {noun} {shorten(name, 64)}.{nearest}")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from autopilot.errors import Forbidden, NotFound
-from autopilot.lookup import by_id_prefix, is_name
+from autopilot.lookup import by_id_prefix, by_name
 from autopilot.models import Identity, Role
 from autopilot.models.identities import PERSON_ROLES
 from autopilot.options import Option, widened
@@ -61,8 +61,7 @@ def first_owner() -> Identity:
 
 
 def find_person(name: str) -> Identity:
-    by_name = people().filter(name__iexact=name).first() if is_name(name) else None
-    if found := by_name or by_id_prefix(people(), name, "person"):
+    if found := by_name(people(), name) or by_id_prefix(people(), name, "person"):
         return found
     raise NotFound(f"There is no person {shorten(name, 64)}.{suggestion(name, map(str, people()))}")
 

@@ -15,7 +15,7 @@ from autopilot.access.policies import TERMS_OPTIONS
 from autopilot.access.rules.presenting import rule_settings
 from autopilot.access.selection import Chosen, find_service, tools_of
 from autopilot.errors import Conflict, Invalid, NotFound, within
-from autopilot.lookup import is_name
+from autopilot.lookup import by_name
 from autopilot.models import Capability, Identity, Role, Service
 from autopilot.models.rules import Rule
 from autopilot.options import Option, only
@@ -175,7 +175,7 @@ def _set_rules(file: YamlFile, prune: bool, by: Actor) -> list[str]:
 
 
 def _named(name: str, role: Role) -> Identity | None:
-    return identities(role).filter(name__iexact=name).first() if is_name(name) else None
+    return by_name(identities(role), name)
 
 
 def _holder(name: str, role: Role, entry: Entry, by: Actor) -> Identity:

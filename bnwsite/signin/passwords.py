@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from autopilot.errors import Invalid, TooMany, Unauthenticated
-from autopilot.lookup import is_name
+from autopilot.lookup import by_name
 from autopilot.models import Identity
 from autopilot.node_settings import get_setting, put_setting
 from autopilot.people import audit
@@ -51,9 +51,7 @@ def has_password(person: Identity) -> bool:
 
 def check_password(name: str, password: str) -> Identity:
     """Tries are counted for each account, since a proxy hides who is guessing. No name means the owner."""
-    person = (
-        (people().filter(name__iexact=name).first() if is_name(name) else None) if name else first_owner()
-    )
+    person = by_name(people(), name) if name else first_owner()
     # An unknown name locks as a known one does, so that neither tells which it is. They share 256 counters.
     counter = setting_of(person, _TRIES) if person else f"{_TRIES}/{hash_token(name.lower())[:2]}"
     _recent_tries(counter)
