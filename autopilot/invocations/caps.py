@@ -42,6 +42,11 @@ def check_input_size(requester: Identity, size: int) -> None:
         raise TooLarge(f"The input is over the limit of {size_in_words(limit)}.")
 
 
+def count_against_caps(invocation: Invocation, requester: Identity) -> None:
+    """For a call that has been judged, and is about to be stored."""
+    check_room(requester, stays_pending=invocation.is_pending)
+
+
 def check_room(requester: Identity, *, stays_pending: bool) -> None:
     """Exact inside `write()`."""
     caps = CAPS[requester.role]

@@ -11,7 +11,7 @@ from autopilot.access.rules.budgets import Ledger
 from autopilot.access.rules.verdicts import Verdict, verdict_on
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import free_slots, reason_to_end, standing_of
-from autopilot.invocations.caps import check_room
+from autopilot.invocations.caps import count_against_caps
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.requests import CallOptions, earlier_call, sign_request
 from autopilot.invocations.results import Outcome, announce, signed_result
@@ -111,7 +111,7 @@ def _insert(
         after_commit(lambda: announce(invocation, fields))
     for name, value in fields.items():
         setattr(invocation, name, value)
-    check_room(requester, stays_pending=invocation.is_pending)
+    count_against_caps(invocation, requester)
     insert(invocation)
     return capability
 

@@ -104,6 +104,7 @@ class Invocation(models.Model):
     # The claim
     turn = models.PositiveBigIntegerField(null=True, blank=True)  # The requester's nth run of the tool.
     heartbeats = models.PositiveIntegerField(default=0)
+    traceparent = models.CharField(max_length=55, blank=True)  # Kept only where traces are exported.
 
     # The outcome. The answer is the output, or else the error's message, which may quote the input.
     error_code = models.CharField(max_length=64, blank=True)
