@@ -72,11 +72,11 @@ def without_names(examples: list[Example]) -> list[Example]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--split", choices=["test", "tuning", "unseen"], default="test")
+    parser.add_argument("--split", choices=["test", "tuning", "outside_tuning", "unseen"], default="test")
     parser.add_argument("--jev", action="store_true", help="also ask Jev, at your cost")
     options = parser.parse_args()
 
-    data = rwx_unseen.load() if options.split == "unseen" else dataset.load(options.split)
+    data = (dataset if options.split in ("test", "tuning") else rwx_unseen).load(options.split)
     methods = Counter(method_group(example.facts.method) for example in data.labelled)
     vendors = len({example.vendor for example in data.labelled})
     print(f"{len(data.labelled)} labelled operations of {vendors} vendors: {dict(methods)}")
