@@ -1,10 +1,11 @@
 """How often each engine is exact, too loose and too tight, on vendors held out of training and tuning.
 
-Run `python -m benchmarks.rwx_accuracy`. While changing rules or thresholds, use `--split tuning`.
-`--split unseen` scores a random sample of whole documents from outside APIs.guru's directory.
+Run `python -m benchmarks.rwx_accuracy`. While changing rules or thresholds, use `--split tuning` and
+`--split outside_tuning`. `--split unseen` is the test set of vendors outside APIs.guru's directory.
 """
 
 import argparse
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from tabulate import tabulate
 from benchmarks import rwx_unseen
 from rwx.labelling import Labeller
 from rwx.model.features import method_group
+from rwx.verdict import READ_METHODS, Verdict
 from training import dataset
 from training.dataset import Example
 
@@ -24,14 +26,21 @@ OUTCOMES = ("exact", "too loose", "too tight")
 Tally = dict[str, Counter[str]]
 
 
-def tally(labeller: Labeller, examples: Sequence[Example]) -> Tally:
+def judge(labeller: Labeller, examples: Sequence[Example]) -> list[tuple[Example, Verdict]]:
     verdicts = labeller.label({str(n): example.facts for n, example in enumerate(examples)}).verdicts
+    return list(zip(examples, verdicts.values(), strict=True))
+
+
+def outcome_of(example: Example, verdict: Verdict) -> str:
+    if verdict.letter == example.letter:
+        return "exact"
+    return "too loose" if verdict.letter < example.letter else "too tight"
+
+
+def tally(labeller: Labeller, examples: Sequence[Example]) -> Tally:
     counts: Tally = defaultdict(Counter)
-    for example, verdict in zip(examples, verdicts.values(), strict=True):
-        wrong = "too loose" if verdict.letter < example.letter else "too tight"
-        counts[method_group(example.facts.method)][
-            "exact" if verdict.letter == example.letter else wrong
-        ] += 1
+    for example, verdict in judge(labeller, examples):
+        counts[method_group(example.facts.method)][outcome_of(example, verdict)] += 1
     return counts
 
 
@@ -55,15 +64,28 @@ def measure(engine: str, labelled: list[Example], other_gets: list[Example]) -> 
     ]
 
 
-def unasked(examples: Sequence[Example]) -> str:
-    gets = [example for example in examples if method_group(example.facts.method) == "GET"]
-    verdicts = Labeller().label({str(n): example.facts for n, example in enumerate(gets)}).verdicts.values()
-    settled = [each for each, verdict in zip(gets, verdicts, strict=True) if verdict.marker == "settled"]
-    acting = sum(each.letter != "r" for each in settled)
-    return (
-        f"Of {len(gets)} labelled GETs, {sum(each.letter != 'r' for each in gets)} act. "
-        f"The default engine lets {len(settled)} run unasked, of which {acting} act."
-    )
+def with_interval(count: int, total: int) -> str:
+    """Wilson's 95% interval, which takes the operations as independent."""
+    z = 1.96
+    middle = (count + z**2 / 2) / (total + z**2)
+    half = z * math.sqrt(count * (total - count) / total + z**2 / 4) / (total + z**2)
+    return f"{count} of {total}, {count / total:.1%} ({max(0, middle - half):.1%} to {middle + half:.1%})"
+
+
+def report_default(examples: Sequence[Example]) -> None:
+    judged = judge(Labeller(), examples)
+    by_vendor: Tally = defaultdict(Counter)
+    for example, verdict in judged:
+        by_vendor[example.vendor][outcome_of(example, verdict)] += 1
+    rows = [[vendor, *(counts[each] for each in OUTCOMES)] for vendor, counts in by_vendor.items()]
+    print(f"\nThe default engine:\n\n{tabulate(rows, ['Vendor', *OUTCOMES], tablefmt='github')}\n")
+    for outcome, count in sum(by_vendor.values(), Counter()).items():
+        print(f"{outcome}: {with_interval(count, len(judged))}")
+    gets = [(example.letter, verdict) for example, verdict in judged if example.facts.method in READ_METHODS]
+    unasked = [letter for letter, verdict in gets if verdict.marker == "settled"]
+    print(f"GETs: {len(gets)}, of which {sum(letter != 'r' for letter, _ in gets)} act")
+    acting = with_interval(len(unasked) - unasked.count("r"), len(unasked))
+    print(f"GETs that act, of those that run unasked: {acting}")
 
 
 def without_names(examples: list[Example]) -> list[Example]:
@@ -91,7 +113,7 @@ def main() -> None:
     rows = [[engine, text, *measure(engine, *texts[text])] for text in texts for engine in engines]
     headers = ["Engine", "Text", "Natural mix", "Natural mix, all GETs", "Labelled rows", *NATURAL_MIX]
     print(tabulate(rows, headers, tablefmt="github"))
-    print(f"\n{unasked(data.labelled)}")
+    report_default(data.labelled)
 
 
 if __name__ == "__main__":
