@@ -9,8 +9,6 @@ from rwx.model import FORMAT, WEIGHTS
 from rwx.model.encoder import Encoder
 from training import dataset
 from training.blend import fit_blend
-from training.encoder import base_vocabulary, fine_tune
-from training.export import export
 from training.linear import fit_linear
 
 VERSION = "1.0.0-bnw"
@@ -25,11 +23,17 @@ def main() -> None:
     logging.getLogger("training").setLevel(logging.INFO)
     folder = options.output
     folder.mkdir(parents=True, exist_ok=True)
+    if options.keep_encoder and not (folder / "encoder.onnx").exists():
+        parser.error(f"{folder} has no encoder to keep. Copy {WEIGHTS} there first.")
 
     train, tuning = dataset.load("train"), dataset.load("tuning")
     # The invented rows are few and all different, so they count twice.
     examples = train.labelled + dataset.invented() * 2
     if not options.keep_encoder:
+        # Only these need PyTorch.
+        from training.encoder import base_vocabulary, fine_tune
+        from training.export import export
+
         shutil.copyfile(base_vocabulary(), folder / "vocab.txt")
         export(fine_tune(examples + train.presumed_reads(per_vendor=1)), folder / "encoder.onnx")
 
