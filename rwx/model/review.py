@@ -13,6 +13,8 @@ from rwx.verdict import LETTERS, READ_METHODS, WRITE_METHODS, Letter, Verdict
 # How sure the model must be that a letter is not too loose: to go below the rules' letter, and otherwise.
 TO_LOWER = 0.80
 TO_KEEP = 0.75
+# Less is enough to call a POST, PUT or PATCH a read, since that asks until a person confirms it.
+TO_READ = 0.75
 # How sure it must be that a GET reads, for that to go unquestioned.
 TO_SETTLE = 0.90
 
@@ -52,7 +54,7 @@ def review_with_model(
 
     report = ModelReport(model.name, confidence=confidence)
     for key, chances in zip(keys, all_chances, strict=True):
-        verdicts[key] = _verdict(rulings[key], chances, confidence, report.outcomes)
+        verdicts[key] = _verdict(facts[key].method, rulings[key], chances, confidence, report.outcomes)
     return verdicts, report
 
 
@@ -65,11 +67,13 @@ def _is_for_model(method: str, *, alone: bool) -> bool:
     return method in READ_METHODS or method in WRITE_METHODS or (alone and method == "DELETE")
 
 
-def _verdict(ruling: Ruling, chances: Chances, confidence: int | None, outcomes: Outcomes) -> Verdict:
+def _verdict(
+    method: str, ruling: Ruling, chances: Chances, confidence: int | None, outcomes: Outcomes
+) -> Verdict:
     ruled = ruling.verdict
     likeliest = max(reversed(LETTERS), key=chances.of)
     if confidence is None:
-        letter = _loosest_safe(chances, ruled.letter)
+        letter = _loosest_safe(method, chances, ruled.letter)
         decided = letter != "x" or likeliest == "x"
     else:
         letter, decided = likeliest, chances.of(likeliest) >= confidence / 100
@@ -97,8 +101,8 @@ def _verdict(ruling: Ruling, chances: Chances, confidence: int | None, outcomes:
     return verdict
 
 
-def _loosest_safe(chances: Chances, ruled: Letter) -> Letter:
-    if chances.r >= (TO_KEEP if ruled == "r" else TO_LOWER):
+def _loosest_safe(method: str, chances: Chances, ruled: Letter) -> Letter:
+    if chances.r >= (TO_READ if method in WRITE_METHODS else TO_KEEP if ruled == "r" else TO_LOWER):
         return "r"
     if chances.r + chances.w >= (TO_LOWER if ruled == "x" else TO_KEEP):
         return "w"

@@ -132,8 +132,8 @@ def _post(reading: Reading) -> _Finding | None:
     verbs, things = reading.verbs, reading.things
     if detached := _detached(reading):
         return detached
-    if verb := _first(verbs, words.ONE_WAY_VERBS):
-        return _one_way("verb", verb, words.ONE_WAY_VERBS[verb.text])
+    if one_way := _one_way_verb(reading):
+        return one_way
     if verbs and all(verb.text in words.READ_VERBS for verb in verbs):
         return _handed_out(reading) or _Finding("r", "read-verb", f"The verb {verbs[0]} only reads.")
     if verb := _first(verbs, words.SWITCH_VERBS):
@@ -152,9 +152,18 @@ def _post(reading: Reading) -> _Finding | None:
 def _edit_for_good(reading: Reading) -> _Finding | None:
     if _detached(reading):
         return None
+    if one_way := _one_way_verb(reading):
+        return one_way
+    return None if _first(reading.verbs, words.SWITCH_VERBS) else _guarded(reading)
+
+
+def _one_way_verb(reading: Reading) -> _Finding | None:
     if verb := _first(reading.verbs, words.ONE_WAY_VERBS):
         return _one_way("verb", verb, words.ONE_WAY_VERBS[verb.text])
-    return None if _first(reading.verbs, words.SWITCH_VERBS) else _guarded(reading)
+    # A server that is stopped can start again, whereas a run is over.
+    if (verb := _first(reading.verbs, {"stop"})) and _first(reading.things, words.RUNNING_NOUNS):
+        return _one_way("verb", verb, Kind.CANCELLATION)._replace(is_firm=True)
+    return None
 
 
 def _recoverable_delete(facts: Facts) -> _Finding | None:

@@ -1,6 +1,7 @@
 """Operations in which an argument chooses the action."""
 
 import re
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from rwx.facts import Facts
@@ -8,7 +9,7 @@ from rwx.inputs import Field
 from rwx.rules import vocabulary as words
 from rwx.rules.reading import Reading
 from rwx.verdict import READ_METHODS, Letter
-from rwx.words import segments_of, words_of
+from rwx.words import plain_text, segments_of, stem, words_of
 
 _LAST_TEMPLATE = re.compile(r"\{([^{}/]+)\}/?$")
 _JSON_PATCH = frozenset({"add", "copy", "move", "remove", "replace", "test"})
@@ -33,7 +34,20 @@ def choice_in(facts: Facts, reading: Reading) -> Choice | None:
     ]
     if not found and facts.method not in READ_METHODS and _is_batch(facts, verbs):
         return Choice(None, "It carries other requests, and the document does not list which.")
+    if facts.method not in READ_METHODS:
+        found += _offered(facts.summary) + _offered(facts.description)
     return max(found, key=lambda choice: choice.letter or "w?", default=None)
+
+
+def _offered(prose: str) -> list[Choice]:
+    """In "Bulk create, update and delete pools" the text lists the choices."""
+    opening = dropwhile(
+        words.PREAMBLE.__contains__, map(stem, words_of(plain_text(prose).partition(". ")[0]))
+    )
+    verbs = list(takewhile(lambda word: word in words.VERBS or word in ("and", "or"), opening))
+    if "delete" in verbs[1:] and verbs[0] in words.CREATE_VERBS | words.EDIT_VERBS:
+        return [Choice("x", 'The text lists several actions, and the tightest is "delete".', "delete")]
+    return []
 
 
 def _fields(facts: Facts) -> list[Field]:

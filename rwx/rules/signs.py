@@ -17,6 +17,7 @@ _ACTING_PROSE = re.compile(
     r"|(?<=will )(?:create|delete|remove|send|trigger|reset|revoke|cancel|close|mark|consume|invalidate)\b)",
     re.IGNORECASE,
 )
+_SECOND_FACTOR = re.compile(r"\b(?:[2mt]fa|two.factor)\b", re.IGNORECASE)
 
 
 def called_a_query(facts: Facts, reading: Reading) -> str:
@@ -44,8 +45,14 @@ def hands_out_credential(facts: Facts, reading: Reading) -> str:
 
 
 def gives_power(facts: Facts, reading: Reading) -> str:
-    """An edit of a person's account whose arguments set a password, or make an administrator."""
-    if not any(thing.text in words.ACCOUNT_NOUNS for thing in reading.things):
+    """It switches a second factor, or its arguments set the password or the rights of an account."""
+    verbs = {verb.text for verb in reading.verbs}
+    if verbs & {"enable", "disable"} and (found := _SECOND_FACTOR.search(f"{facts.path} {facts.summary}")):
+        return f'Switching "{found[0]}" sets or ends a credential.'
+    accounts = words.ACCOUNT_NOUNS
+    if facts.method != "POST" or verbs & (words.CREATE_VERBS | words.EDIT_VERBS):
+        accounts |= words.OUTSIDE_ACCOUNT_NOUNS
+    if not any(thing.text in accounts for thing in reading.things):
         return ""
     for field in facts.fields:
         name = [word for word in words_of(field.name) if word not in ("is", "new", "site")]

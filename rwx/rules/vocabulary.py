@@ -112,6 +112,8 @@ ONE_WAY_NOUNS = _by_word({
     """,
 })  # fmt: skip
 
+RUNNING_NOUNS = _words("build execution job pipeline run scan test")
+
 # Things that are only stored, so that a POST which makes one is a plain create.
 CONTENT_NOUNS = _words("""
     activity address album alias annotation application article artifact asset association attachment
@@ -156,6 +158,8 @@ REQUEST_ADDRESSES = _words("href path relative_path relative_url relativeurl uri
 NOUNS_IN_A_READ = _words("archive block bookmark change export favorite flag like link new patch tag watch")
 
 ACCOUNT_NOUNS = _words("account admin administrator me member profile user")
+# Each of these holds an account with some other service.
+OUTSIDE_ACCOUNT_NOUNS = _words("connection connector destination endpoint integration")
 POWER_FIELDS = _words("admin administrator passwd password permissions role roles staff superuser")
 
 STORED_SECRETS = _words("credential password secret")

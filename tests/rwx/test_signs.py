@@ -34,6 +34,12 @@ def items(**properties):
         ("GET /tickets/{id}/close", "", {}, "x tight"),
         ("PATCH /users/{name}", "Edit a user", body(email={}, admin={}), "x tight"),
         ("PATCH /repos/{id}/hooks/git/{name}", "Edit a Git hook in a repository", {}, "x tight"),
+        ("PATCH /connections/{id}", "Update a connection", body(host={}, password={}), "x tight"),
+        ("POST /me/tfa/disable", "Disable 2FA", {}, "x tight"),
+        ("PATCH /pools", "Bulk pools", {"description": "Bulk create, update, and delete pools."}, "x tight"),
+        ("PUT /pools/{id}", "Update a pool, and keep it safe from a delete", {}, "w loose"),
+        ("POST /pipelines/{id}/stop", "Stop a pipeline", {}, "x tight"),
+        ("POST /servers/{id}/stop", "Stop a server", {}, "w loose"),
         ("POST /task_runs/history", "Task Run History", {"description": "Query for run history."}, "r loose"),
     ],
 )
