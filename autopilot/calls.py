@@ -7,7 +7,6 @@ from autopilot.errors import Conflict, Forbidden, NotFound
 from autopilot.home import running_node
 from autopilot.invocations import decisions
 from autopilot.invocations.admission import reconsider
-from autopilot.invocations.delivery import store_deliveries
 from autopilot.invocations.reading import find_invocation, reload
 from autopilot.invocations.requests import CallOptions
 from autopilot.invocations.running import run
@@ -31,8 +30,6 @@ def call(
 ) -> Invocation:
     """The one way in for people and agents. `node` names the contact or device whose tool it is."""
     tool_input = with_named_files(requester, tool_input)
-    if options.joinable:
-        store_deliveries()
     if isinstance(tool, Capability):
         return submit(requester, tool, tool_input, options)
     if not node:

@@ -15,6 +15,7 @@ from autopilot.doors.api.long_polling import LongPolling
 from autopilot.doors.downloads import Downloads
 from autopilot.doors.mcp.gate import McpDoor
 from bnwsite.bodies import ReadBodyFirst
+from bnwsite.turns import Turns, WithinShare
 
 WEB_THREADS = 12
 _FOR_OTHER_SITES = ("/mcp", "/.well-known/oauth-")  # For MCP clients in a browser. None reads a cookie.
@@ -22,7 +23,7 @@ _FOR_OTHER_SITES = ("/mcp", "/.well-known/oauth-")  # For MCP clients in a brows
 
 def build_application() -> ASGIApp:
     django = cast(ASGIApp, WSGIMiddleware(cast(Any, WSGIHandler()), workers=WEB_THREADS))
-    site = ReadBodyFirst(McpDoor(Downloads(LongPolling(django))))
+    site = Turns(ReadBodyFirst(McpDoor(Downloads(LongPolling(WithinShare(django, WEB_THREADS))))))
     shared = CORSMiddleware(
         site, ["*"], ["GET", "POST", "DELETE"], ["*"], expose_headers=["WWW-Authenticate"]
     )

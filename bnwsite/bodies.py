@@ -11,6 +11,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from autopilot.runtime.shares import Shares
 from autopilot.text import size_in_words
 
 ANONYMOUS_BODY_BYTES = 256 << 10
@@ -23,7 +24,7 @@ _UPLOADS_AT_ONCE = 4
 class ReadBodyFirst:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
+        self._uploads = Shares(_UPLOADS_AT_ONCE, each=_UPLOADS_AT_ONCE // 2)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         stated = Headers(scope=scope).get("content-length")
@@ -56,13 +57,13 @@ class ReadBodyFirst:
     async def _serve_upload(self, scope: Scope, start: Message, receive: Receive, send: Send) -> None:
         """A thread waits for the rest of it, so only a few may at once, and only while it keeps coming."""
         try:
-            await asyncio.wait_for(self._uploads.acquire(), _PATIENCE_SECONDS)
+            give_back = await asyncio.wait_for(self._uploads.take(), _PATIENCE_SECONDS)
         except TimeoutError:
             return await _refusal(503, "unavailable", "Other uploads are under way. Try again.")(
                 scope, receive, send
             )
         deadline, unread, turn = asyncio.get_running_loop().time() + _PATIENCE_SECONDS, [start], ExitStack()
-        turn.callback(self._uploads.release)
+        turn.callback(give_back)
         is_whole = False
 
         async def replay() -> Message:

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def run_worker(*, threads: int, until_stdin_closes: bool, on_ready: Callable[[], None]) -> None:
+    settings.BNW_CALL_THREADS = threads
     runtime().start_sending()
     from celery.exceptions import SecurityWarning
     from celery.signals import worker_ready
@@ -38,8 +39,7 @@ def run_worker(*, threads: int, until_stdin_closes: bool, on_ready: Callable[[],
     worker_ready.connect(lambda **_: on_ready(), weak=False)
     worker = app.Worker(
         hostname=name,
-        pool_cls="threads",
-        concurrency=threads,
+        pool_cls="solo",
         quiet=True,
         without_gossip=True,
         without_mingle=True,

@@ -1,6 +1,7 @@
 """Judging a pending invocation: what it waits for, and whether it may be claimed.
 
-All of it runs inside `write()` on rows read there, so every answer still holds at the commit.
+All of it runs inside `write()`, or a call's `commit`, on rows read there. So every answer still holds
+at the commit.
 """
 
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from autopilot.access.backend import Readiness, readiness_for
@@ -97,13 +98,6 @@ def standing_of(capability: Capability, requester: Identity, readiness: Readines
     if _own_hour_is_spent(capability, requester, next_turn) or _common_hour_is_spent(capability):
         return Standing(capability, grant, WaitingFor.HOURLY_LIMIT)
     return Standing(capability, grant, next_turn=next_turn)
-
-
-def free_slots(capability: Capability, *, after_those_in_line: bool = False) -> int:
-    [[ahead]] = (
-        _count_running_or_in_line(capability.id) if after_those_in_line else _count_running(capability.id)
-    )
-    return int(capability.max_concurrent - ahead)
 
 
 def reason_to_end(invocation: Invocation, capability: Capability, requester: Identity) -> Outcome | None:
@@ -197,15 +191,3 @@ def _turn_since(capability: str, requester: str, turn: int, since: datetime) -> 
 @compiled
 def _count_started_since(capability: str, since: datetime) -> QuerySet[Any, Any]:
     return counted(Invocation.objects.filter(capability=capability, started_at__gt=since))
-
-
-@compiled
-def _count_running(capability: str) -> QuerySet[Any, Any]:
-    return counted(Invocation.objects.filter(state=State.RUNNING, capability=capability))
-
-
-@compiled
-def _count_running_or_in_line(capability: str) -> QuerySet[Any, Any]:
-    running = Q(state=State.RUNNING, capability=capability)
-    in_line = Q(state=State.QUEUED, capability=capability, waiting_for=WaitingFor.SLOT)
-    return counted(Invocation.objects.filter(running | in_line))

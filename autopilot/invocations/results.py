@@ -12,6 +12,7 @@ from autopilot.access.contract import TEXT
 from autopilot.crypto import envelopes
 from autopilot.crypto.sealing import Payload
 from autopilot.errors import NotSent
+from autopilot.invocations.commits import commit
 from autopilot.invocations.outcomes import status_fields
 from autopilot.invocations.payloads import seal_answer
 from autopilot.models import Invocation, State
@@ -19,7 +20,7 @@ from autopilot.models.rules import Spending
 from autopilot.people.node import node_keys
 from autopilot.queries import update
 from autopilot.runtime import runtime
-from autopilot.store import after_commit, write
+from autopilot.store import after_commit
 from autopilot.text import shorten
 
 logger = logging.getLogger(__name__)
@@ -78,13 +79,15 @@ def finish(invocation: Invocation, outcome: Outcome) -> bool:
 
 
 def store_result(invocation: Invocation, fields: dict[str, Any], from_states: Collection[str]) -> bool:
-    with write():
+    def step() -> bool:
         if not update(invocation, fields, state=from_states):
             return False
         if invocation.rules_version and fields["error_code"] == NotSent.code:
             Spending.objects.filter(invocation=invocation.id).delete()
         after_commit(lambda: announce(invocation, fields))
-    return True
+        return True
+
+    return commit(step)
 
 
 def announce(invocation: Invocation, fields: dict[str, Any]) -> None:

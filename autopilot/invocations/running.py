@@ -4,35 +4,31 @@ The claim is committed before any byte is sent, and nothing leads from `running`
 state. So the task may be started any number of times, and the call is still made at most once.
 """
 
-import copy
 import json
 import logging
-import threading
 import time
-from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from autopilot.access.backend import Output, Readiness, backend_for, readiness_of, requester_id
-from autopilot.access.rules.budgets import Ledger
+from autopilot.access.rules.budgets import Ledger, hold_budgets
 from autopilot.access.rules.verdicts import Verdict, verdict_on
 from autopilot.crypto.envelopes import peek
 from autopilot.errors import BadAnswer, BadEvidence, CallFailed, InputRefused, NotReady, NotSent, Unavailable
-from autopilot.invocations.admission import free_slots, reason_to_end, settle, standing_of
+from autopilot.invocations.admission import reason_to_end, settle, standing_of
+from autopilot.invocations.commits import commit
 from autopilot.invocations.heartbeat import heartbeat
+from autopilot.invocations.line import hand_on_slot, in_line, slots_of
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish, signed_result, store_result
 from autopilot.invocations.storage import store
 from autopilot.models import Capability, Identity, Invocation, Revision, State, WaitingFor
 from autopilot.models.invocations import InvocationQuerySet
-from autopilot.people.persons import person_id_of
 from autopilot.queries import compiled, row_of
-from autopilot.runtime import runtime
-from autopilot.services.personal import calling_as, is_per_person
-from autopilot.store import database_errors, write
+from autopilot.services.personal import calling_as
+from autopilot.store import database_errors
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +38,6 @@ STORE_PATIENCE_SECONDS = 120
 _NO_LONGER_READY = Outcome.error(
     State.FAILED, NotSent.code, "The tool stopped being ready just before the call."
 )
-_renewals: defaultdict[object, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(4))
 
 
 @dataclass(frozen=True)
@@ -50,16 +45,7 @@ class Claim:
     invocation: Invocation
     capability: Capability
     prepared: Any
-
-    @classmethod
-    def of(cls, invocation: Invocation, capability: Capability, prepared: Any) -> Self:
-        # A copy, since the submitter's thread goes on reading the original.
-        return cls(copy.copy(invocation), capability, prepared)
-
-
-def in_line() -> InvocationQuerySet:
-    """Those that wait for nothing but a slot."""
-    return Invocation.objects.incoming().filter(state=State.QUEUED, waiting_for=WaitingFor.SLOT)
+    is_crowded: bool  # Whether others may come to wait for its slot.
 
 
 def run(invocation_id: str) -> None:
@@ -77,15 +63,9 @@ def perform(claim: Claim) -> None:
     invocation = claim.invocation
     with heartbeat.holding(invocation.id):
         _store(invocation, _send(claim))
-    with database_errors():
-        _hand_on_slot(claim.capability)
-
-
-def _hand_on_slot(capability: Capability) -> None:
-    """To those who found no slot. Two, because a call that ended just now may be handing on to the first."""
-    if free_slots(capability) <= 2:  # With more to spare, those in line are waiting for a thread.
-        for [invocation_id] in _first_two_in_line(capability.id):
-            runtime().dispatch(invocation_id)
+    if claim.is_crowded:
+        with database_errors():
+            hand_on_slot(claim.capability, after=invocation.requester_id)
 
 
 def _claim(invocation_id: str) -> Claim | None:
@@ -101,7 +81,8 @@ def _claim(invocation_id: str) -> Claim | None:
     verdict = (
         verdict_on(tool, seen.requester, input_of(seen)) if seen.rules_version and not ending else Verdict()
     )
-    with write():
+
+    def step() -> Claim | None:
         invocation: Invocation | None = next(iter(_if_in_line(invocation_id)), None)
         if invocation is None:
             return None
@@ -115,23 +96,23 @@ def _claim(invocation_id: str) -> Claim | None:
             finish(invocation, outcome)
             return None
         standing = standing_of(capability, invocation.requester, readiness)
-        fields = standing.placement(invocation, verdict, Ledger())
+        hold_budgets(verdict, invocation.requester)
+        fields, spare = standing.placement(invocation, verdict, Ledger()), 0
         if fields["waiting_for"] == WaitingFor.SLOT and not standing.refusal(verdict):
-            if free_slots(capability) <= 0:
+            free, spare = slots_of(capability)
+            if free <= 0:
                 return None
             fields |= standing.claim(invocation, verdict)
         settle(invocation, standing, verdict, fields)
-    return Claim.of(invocation, capability, prepared) if invocation.state == State.RUNNING else None
+        is_claimed = invocation.state == State.RUNNING
+        return Claim(invocation, capability, prepared, is_crowded=spare <= 2) if is_claimed else None
+
+    return commit(step, f"tool {tool.id}")
 
 
 @compiled
 def _if_in_line(invocation_id: str) -> InvocationQuerySet:
     return in_line().filter(id=invocation_id)
-
-
-@compiled
-def _first_two_in_line(capability: str) -> QuerySet[Any, Any]:
-    return in_line().filter(capability=capability).order_by("created_at").values_list("id")[:2]
 
 
 def _prepare(invocation: Invocation, tool: Capability) -> tuple[Any, Readiness, Outcome | None]:
@@ -144,7 +125,7 @@ def _prepare(invocation: Invocation, tool: Capability) -> tuple[Any, Readiness, 
     try:
         prepared = backend.prepare(revision, input_of(invocation))
         if readiness.renewal_due:
-            _renew(tool, invocation.requester)
+            backend.renew(revision)
     except (InputRefused, BadEvidence) as error:
         return None, readiness, Outcome.error(State.REJECTED, error.code, error.message)
     except NotReady:
@@ -153,18 +134,6 @@ def _prepare(invocation: Invocation, tool: Capability) -> tuple[Any, Readiness, 
     except CallFailed as error:
         return None, readiness, _unsent(error.message)
     return prepared, readiness, None
-
-
-def _renew(tool: Capability, requester: Identity) -> None:
-    """It comes before the claim, where no limit holds. So an issuer that hangs could take every thread."""
-    revision = tool.revision
-    turns = _renewals[tool.service_id, person_id_of(requester) if is_per_person(revision) else None]
-    if not turns.acquire(timeout=0.25):
-        raise Unavailable("Its sign-in is still being renewed.")
-    try:
-        backend_for(revision.kind).renew(revision)
-    finally:
-        turns.release()
 
 
 def _send(claim: Claim) -> Outcome:

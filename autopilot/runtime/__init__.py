@@ -12,6 +12,7 @@ from typing import Protocol
 from django.conf import settings
 
 from autopilot.models import Invocation
+from autopilot.runtime.call_threads import Parties, Reservation
 from autopilot.runtime.embedded import Embedded
 
 
@@ -31,8 +32,8 @@ class Runtime(Protocol):
     def has_backlog(self) -> bool:
         """Whether earlier hints are still waiting to be taken."""
 
-    def reserve_thread(self) -> "Reservation | None":
-        """A thread of this process that can start on a call at once, if calls run here and one is free."""
+    def reserve_thread(self, parties: Parties) -> Reservation | None:
+        """A thread of this process, if calls run here and these parties may have another."""
 
     def wake(self, invocation: Invocation) -> None:
         """Tell whoever waits for it that it has finished."""
@@ -43,13 +44,6 @@ class Runtime(Protocol):
         Waits that long for it too, and then raises Unavailable. A Redis lock can be lost, so
         what must never happen twice needs a record in the database as well.
         """
-
-
-class Reservation(Protocol):
-    def run(self, work: Callable[[], None]) -> None: ...
-
-    def release(self) -> None:
-        """Give the thread back, unless `run` has used it."""
 
 
 def runtime() -> Runtime:

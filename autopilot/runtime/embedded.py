@@ -1,10 +1,8 @@
 """Running with nothing else installed: threads, a file lock and an in-process signal."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 
 from django.conf import settings
 from filelock import FileLock, Timeout
@@ -12,18 +10,16 @@ from filelock import FileLock, Timeout
 from autopilot.errors import Invalid, Unavailable
 from autopilot.home import home_path
 from autopilot.models import Invocation
-from autopilot.runtime.threads import pool
+from autopilot.runtime.call_threads import CallThreads, Parties, Reservation
 from autopilot.runtime.waiters import waiters
 
 
 class Embedded:
     def __init__(self) -> None:
-        self._task: Callable[[str], None] | None = None
-        self._threads: int = settings.BNW_CALL_THREADS
-        self._free = threading.Semaphore(self._threads)
+        self._threads: CallThreads | None = None
 
     def start(self, task: Callable[[str], None]) -> None:
-        self._task = task
+        self._threads = CallThreads(task, settings.BNW_CALL_THREADS)
 
     def start_sending(self) -> None:
         raise Invalid(
@@ -31,26 +27,19 @@ class Embedded:
         )
 
     def stop(self) -> None:
-        self._task = None
-        # This also waits for a thread that is reserved for a claim in the making.
-        for _ in range(self._threads):
-            self._free.acquire()
-        self._free.release(self._threads)
+        if self._threads:
+            self._threads.stop()
 
     def dispatch(self, invocation_id: str) -> bool:
-        # With no thread free the hint is dropped: the sweeper repeats it, oldest invocation first.
-        if (task := self._task) and (thread := self.reserve_thread()):
-            thread.run(partial(task, invocation_id))
-            return True
-        return False
+        if self._threads:
+            self._threads.offer(invocation_id)
+        return self._threads is not None
 
     def has_backlog(self) -> bool:
         return False
 
-    def reserve_thread(self) -> "_Thread | None":
-        if self._task is None or not self._free.acquire(blocking=False):
-            return None
-        return _Thread(self._free)
+    def reserve_thread(self, parties: Parties) -> Reservation | None:
+        return self._threads.reserve(parties) if self._threads else None
 
     def wake(self, invocation: Invocation) -> None:
         waiters.wake(invocation.id, invocation)
@@ -64,23 +53,3 @@ class Embedded:
             except Timeout:
                 raise Unavailable(f"Another process has held the lock {name} for too long.") from None
             yield
-
-
-class _Thread:
-    def __init__(self, free: threading.Semaphore) -> None:
-        self._free, self._spent = free, False
-
-    def run(self, work: Callable[[], None]) -> None:
-        pool.start_next(partial(self._work, work))
-        self._spent = True
-
-    def release(self) -> None:
-        if not self._spent:
-            self._spent = True
-            self._free.release()
-
-    def _work(self, work: Callable[[], None]) -> None:
-        try:
-            work()
-        finally:
-            self._free.release()

@@ -8,6 +8,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeVar
 
+from autopilot.runtime.shares import Shares
 from autopilot.store import database_errors
 
 logger = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class Pool:
 
 
 pool = Pool()
-_doors = asyncio.Semaphore(4)
+_doors = Shares(8, each=2)
 
 
 async def in_thread(
@@ -73,7 +74,7 @@ async def in_thread(
     outcome: asyncio.Future[Result] = loop.create_future()
 
     def settle(setter: Callable[[Any], None], value: object) -> None:
-        _doors.release()
+        give_back()
         if not outcome.cancelled():
             setter(value)
 
@@ -87,6 +88,6 @@ async def in_thread(
         with suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(settle, *ending)
 
-    await _doors.acquire()
+    give_back = await _doors.take()
     pool.start(guarded)
     return await outcome

@@ -16,6 +16,7 @@ from redis.retry import Retry
 from autopilot.errors import Unavailable
 from autopilot.models import Invocation
 from autopilot.people.node import node_keys
+from autopilot.runtime.call_threads import Parties
 from autopilot.runtime.waiters import waiters
 
 logger = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ class Workers:
             return time.monotonic() >= self._paused_until and bool(self._redis.llen(queue_name()))
         return False
 
-    def reserve_thread(self) -> None:
+    def reserve_thread(self, parties: Parties) -> None:
         return None
 
     def wake(self, invocation: Invocation) -> None:

@@ -58,10 +58,10 @@ def test_the_machines_act_as_one_node(cluster, upstream):
         eventually(lambda: states() == {"completed": 11, "waiting": 40}, 40, 0.2)
         assert (len(upstream.seen), upstream.most_at_once) == (11, 2)
 
-        # Both workers take calls: one alone has three threads.
+        # Both workers take calls: one alone gives a service two of its three threads.
         upstream.hold()
         list(pool.map(lambda n: submit(n, shop.pay, payment(n)), range(1, 9)))
-        eventually(lambda: upstream.at_once == 6)
+        eventually(lambda: upstream.at_once == 4)
 
 
 def test_web_processes_on_postgres_and_redis_may_share_a_home(shared_nodes):
@@ -87,7 +87,7 @@ def test_a_call_goes_through_after_every_connection_was_cut(shared_nodes, upstre
     node = shared_nodes("postgres")
     shop, agent = share_shop(node, upstream, *AUTO), Agent(node)
     upstream.hold()
-    under_way = [agent.submit(shop.pay, payment()) for _ in range(16)]  # One on each of the worker's threads.
+    under_way = [agent.submit(shop.pay, payment()) for _ in range(16)]  # On as many of the worker's threads.
     eventually(lambda: upstream.at_once == 16, 60)
     upstream.release()
     assert {agent.result(each)["state"] for each in under_way} == {"completed"}

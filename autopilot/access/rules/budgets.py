@@ -10,9 +10,10 @@ from django.db.models import BigIntegerField, F, Func, QuerySet, Sum
 from django.utils import timezone
 
 from autopilot.access.rules.verdicts import Verdict
-from autopilot.models import Invocation
+from autopilot.models import Identity, Invocation
 from autopilot.models.rules import Rule, Spending, Then
 from autopilot.queries import compiled
+from autopilot.store import hold
 
 PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "month": timedelta(days=30)}
 _BILLION = 10**9
@@ -45,6 +46,11 @@ class Ledger:
 
 def account_of(rule: Rule, requester: str) -> tuple[str, str]:
     return rule.name, requester if rule.each else ""
+
+
+def hold_budgets(verdict: Verdict, requester: Identity) -> None:
+    """Before they are checked or spent, in a transaction that runs beside other calls'."""
+    hold(*sorted("budget {} {}".format(*account_of(rule, requester.spender_id)) for rule in verdict.amounts))
 
 
 def spend(verdict: Verdict, invocation: Invocation) -> None:

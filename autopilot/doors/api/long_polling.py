@@ -54,7 +54,7 @@ def deliver(request: Request, invocation: Invocation, answer: dict[str, Any]) ->
 def _count_as_delivered(invocation: Invocation, reader: object) -> None:
     if invocation.joinable and reader == invocation.requester:
         note_delivery(invocation)
-        with suppress(Unavailable):  # The next call that could join tries again.
+        with suppress(Unavailable):  # The sweeper tries again.
             store_deliveries()
 
 

@@ -13,6 +13,7 @@ from autopilot.invocations.delivery import note_delivery, store_deliveries
 from autopilot.models import Invocation
 from autopilot.people.tokens import hash_token
 from autopilot.runtime.threads import in_thread
+from autopilot.store import writes_in_parallel
 
 SCOPE_KEY = "bnw.exchange"
 _MAX_UNTOLD = 10_000
@@ -83,6 +84,7 @@ class Exchange:
                 note_delivery(self.result)
 
     async def store_what_was_given(self) -> None:
-        if self.result:
-            with suppress(Unavailable):  # The next call that could join tries again.
+        """At once where the agent's next call may reach another process. Otherwise the sweeper will do."""
+        if self.result and writes_in_parallel():
+            with suppress(Unavailable):  # The sweeper tries again.
                 await in_thread(store_deliveries)

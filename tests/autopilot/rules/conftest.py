@@ -1,8 +1,9 @@
 import pytest
 
 from autopilot import calls
+from autopilot.invocations.line import in_line
 from autopilot.invocations.requests import CallOptions
-from autopilot.invocations.running import in_line, run
+from autopilot.invocations.running import run
 from autopilot.models import Invocation
 from autopilot.people.identities import find_identity
 from tests.support.shop import ASK, share_shop

@@ -1,0 +1,33 @@
+"""Keeping one caller of the doors from taking all of something."""
+
+import asyncio
+from collections.abc import Callable
+from contextvars import ContextVar
+from weakref import WeakValueDictionary
+
+# Tells callers apart before anything is known about them: their token, or else their address.
+caller: ContextVar[object] = ContextVar("caller", default=None)
+
+
+class Shares:
+    """`total` at once, and `each` for one caller. So nobody waits behind more than that many of another's."""
+
+    def __init__(self, total: int, *, each: int) -> None:
+        self._all, self._each = asyncio.Semaphore(total), each
+        self._own: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def take(self) -> Callable[[], None]:
+        """Returns what gives it back."""
+        own = self._own.setdefault(caller.get(), asyncio.Semaphore(self._each))
+        await own.acquire()
+        try:
+            await self._all.acquire()
+        except BaseException:
+            own.release()
+            raise
+
+        def give_back() -> None:
+            self._all.release()
+            own.release()
+
+        return give_back
