@@ -12,7 +12,6 @@ from typing import Any
 
 _MARK = secrets.token_hex(16)
 _MARKED = re.compile(f'"{_MARK}([^"]+)"')
-_ANY_FLOAT = re.compile(r"\.\d|e[+-]\d")
 
 
 class _Digits(float):
@@ -38,11 +37,28 @@ def load_exact(data: bytes | str) -> Any:
 def json_text(value: object, **options: Any) -> str:
     """Takes the options of `json.dumps`."""
     text = json.dumps(value, **options)
-    return _MARKED.sub(r"\1", json.dumps(_marked(value), **options)) if _ANY_FLOAT.search(text) else text
+    if "." not in text and "e+" not in text and "e-" not in text:  # Then it holds no float at all.
+        return text
+    return _MARKED.sub(r"\1", json.dumps(_marked(value), **options)) if _has_digits(value) else text
 
 
 def json_pieces(value: object, **options: Any) -> Iterator[str]:
     return (_MARKED.sub(r"\1", piece) for piece in json.JSONEncoder(**options).iterencode(_marked(value)))
+
+
+def _has_digits(value: object) -> bool:
+    level = [value]
+    while level:
+        below: list[object] = []
+        for each in level:
+            if isinstance(each, dict):
+                below += each.values()
+            elif isinstance(each, (list, tuple)):
+                below += each
+            elif type(each) is _Digits:
+                return True
+        level = below
+    return False
 
 
 def _marked(value: object) -> object:

@@ -3,8 +3,9 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from autopilot.errors import Invalid
 from autopilot.schemas.decimals import exact_float, json_text
@@ -17,8 +18,14 @@ from rwx.openapi.json_text import (
 )
 
 MAX_NESTING = 64
+MAX_VALUES = 1_000_000
 _MAX_INTEGER = 10**309
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Size(NamedTuple):
+    values: int
+    characters: int
 
 
 def read_json(data: bytes | str, *, what: str, nesting: int = MAX_NESTING) -> object:
@@ -28,7 +35,7 @@ def read_json(data: bytes | str, *, what: str, nesting: int = MAX_NESTING) -> ob
         text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
         text = text.removeprefix("\ufeff")
         value = load_json(text, object_pairs_hook=_object, parse_float=exact_float)
-        _check(value, [], subject, nesting)
+        _measure(value, subject, nesting, math.inf)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Invalid(
@@ -56,13 +63,12 @@ def read_signed_json(data: bytes, *, what: str, nesting: int = MAX_NESTING) -> o
     return value
 
 
-def check_json(value: object, *, what: str) -> None:
-    """Holds a value that was parsed elsewhere to the limits of `read_json`."""
-    subject = _sentence_start(what)
+def check_json(value: object, *, what: str) -> Size:
+    """Holds a value that was parsed elsewhere to the limits of `read_json`, and to MAX_VALUES."""
     try:
-        _check(value, [], subject, MAX_NESTING)
+        return _measure(value, what, MAX_NESTING, MAX_VALUES)
     except RecursionError:
-        raise _too_deep(subject, MAX_NESTING) from None
+        raise _too_deep(_sentence_start(what), MAX_NESTING) from None
 
 
 def compact_json(value: object) -> bytes:
@@ -75,19 +81,54 @@ def field_name(path: Iterable[str | int]) -> str:
     return name.removeprefix(".")
 
 
-def _check(value: object, path: list[str | int], subject: str, nesting: int) -> None:
-    if not isinstance(value, dict | list):
-        if fault := _fault(value):
-            raise Invalid(f"{subject} holds {fault}{f' at {field_name(path)}' if path else ''}.")
-        return
-    if len(path) >= nesting:
-        raise RecursionError  # as `json` does further down
-    if isinstance(value, dict) and any(not isinstance(key, str) or _fault(key) for key in value):
-        raise Invalid(f"{subject} holds a key that is not Unicode text.")
-    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        path.append(step)
-        _check(child, path, subject, nesting)
-        path.pop()
+def _measure(value: object, what: str, nesting: int, most: float) -> Size:
+    """Level by level, which is several times as quick as recursion but knows no places."""
+    level, values, characters = [value], 1, 0
+    for depth in range(nesting + 1):
+        below: list[object] = []
+        texts: list[Any] = []
+        for each in level:
+            if isinstance(each, str):
+                texts.append(each)
+            elif not isinstance(each, (dict, list)):
+                if fault := _fault(each):
+                    raise _holds(what, fault, place_of(each, value))
+            elif depth == nesting:
+                raise RecursionError  # as `json` does further down
+            elif isinstance(each, dict):
+                texts += each
+                below += each.values()
+            else:
+                below += each
+        try:
+            text = "".join(texts)
+        except TypeError:
+            raise _holds(what, "a key that is not Unicode text", ()) from None
+        if fault := _fault(text):
+            place = place_of(next(filter(_fault, texts)), value)
+            raise _holds(what, fault if place is not None else "a key that is not Unicode text", place)
+        level, values, characters = below, values + len(below), characters + len(text)
+        if values > most:
+            raise Invalid(
+                f"{_sentence_start(what)} holds more than {most:,} values. Send it in smaller parts."
+            )
+        if not level:
+            break
+    return Size(values, characters)
+
+
+def place_of(part: object, whole: object) -> tuple[str | int, ...] | None:
+    if part is whole:
+        return ()
+    if isinstance(whole, (dict, list)):
+        for step, child in whole.items() if isinstance(whole, dict) else enumerate(whole):
+            if (place := place_of(part, child)) is not None:
+                return step, *place
+    return None
+
+
+def _holds(what: str, fault: str, place: tuple[str | int, ...] | None) -> Invalid:
+    return Invalid(f"{_sentence_start(what)} holds {fault}{f' at {field_name(place)}' if place else ''}.")
 
 
 def _fault(value: object) -> str | None:
@@ -101,11 +142,9 @@ def _fault(value: object) -> str | None:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise RepeatedKey(key)
-        members[key] = value
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
     return members
 
 
