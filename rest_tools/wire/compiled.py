@@ -77,6 +77,7 @@ class CompiledOperation:
         self._template = PathTemplate(operation.path).leave_to_parameters(self._query_names)
         self.fixed = {}
         self._settled = _Draft()
+        self._settled_on: dict[str, TakenNames] = {}  # By server.
         self._settled_fields: dict[str, Any] = {}
         if accept := accept_for(document, operation):
             self._settled.headers.append(("Accept", accept))
@@ -112,7 +113,8 @@ class CompiledOperation:
         """Checks the input against the schema and every safety rule. Raises InputRefused."""
         self._validator.check(input)
         values = cast(Mapping[str, Any], input)
-        settled = TakenNames(self._settled_names(server))
+        if (settled := self._settled_on.get(server)) is None:
+            settled = self._settled_on[server] = TakenNames(self._settled_names(server))
         draft = _Draft(dict(self._settled.path), list(self._settled.query), list(self._settled.headers))
         for slot in self._slots:
             if slot.name in values:

@@ -1,18 +1,19 @@
 """Form bodies, URL-encoded and multipart."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rest_tools.wire import media
 from rest_tools.wire.errors import Unsendable, refusing
-from rest_tools.wire.styles import Escape, Pair, escape_all, escape_nothing, escape_reserved, named_pairs
+from rest_tools.wire.styles import Pair, bounded, escape_all, escape_nothing, escape_reserved, named_pairs
 from rest_tools.wire.taken_names import TakenNames, steps
 from rwx.openapi import Encoding
 
 _UNSTYLED = Encoding()
+_Data = TypeVar("_Data", str, bytes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,27 +35,34 @@ class Form:
         return TakenNames(self._declared)
 
     def pairs(self, fields: dict[str, Any], within: str, settled: TakenNames) -> list[Pair]:
-        pairs = []
-        for name, value in fields.items():
-            with refusing(within, name):
-                how = self._encoding.get(name, _UNSTYLED)
-                found = _field_pairs(name, value, how, escape_reserved if how.allow_reserved else escape_all)
-                self._check_names(name, [key for key, _ in found], settled)
-            pairs += found
-        return pairs
+        with refusing(within):
+            return bounded(self._each(_field_pairs, fields, within, settled))
 
     def multipart(self, fields: dict[str, Any], media_type: str, settled: TakenNames) -> tuple[str, bytes]:
         """The Content-Type and the body."""
-        written: list[bytes] = []
-        for name, value in fields.items():
-            with refusing("body", name):
-                parts = list(self._parts(name, value, self._encoding.get(name, _UNSTYLED)))
-                self._check_names(name, [part.name for part in parts], settled)
-                written += map(_written, parts)
+
+        def write(name: str, value: Any, how: Encoding) -> Iterator[tuple[str, bytes]]:
+            return ((part.name, _written(part)) for part in self._parts(name, value, how))
+
+        written = [data for _, data in bounded(self._each(write, fields, "body", settled))]
         # No part can hold its own hash, and the same input always gives the same bytes.
         boundary = hashlib.sha256(b"".join(written)).hexdigest()[:40].encode()
         body = b"".join(b"--%b\r\n%b\r\n" % (boundary, part) for part in written) + b"--%b--\r\n" % boundary
         return f"{media.essence(media_type)}; boundary={boundary.decode()}", body
+
+    def _each(
+        self,
+        write: Callable[[str, Any, Encoding], Iterable[tuple[str, _Data]]],
+        fields: dict[str, Any],
+        within: str,
+        settled: TakenNames,
+    ) -> Iterator[tuple[str, _Data]]:
+        bounded(fields.items())  # Even those that send nothing take time.
+        for name, value in fields.items():
+            with refusing(within, name):
+                found = bounded(write(name, value, self._encoding.get(name, _UNSTYLED)))
+                self._check_names(name, [each[0] for each in found], settled)
+            yield from found
 
     def _check_names(self, field: str, names: list[str], settled: TakenNames) -> None:
         """Frameworks merge a form with the query, so a field must not pose as what the provider has set."""
@@ -87,13 +95,14 @@ class Form:
                     yield _Part(name, media.encoded(media.plain_text(item), content_type), content_type)
 
 
-def _field_pairs(name: str, value: Any, how: Encoding, escape: Escape) -> list[Pair]:
+def _field_pairs(name: str, value: Any, how: Encoding) -> Iterable[Pair]:
+    escape = escape_reserved if how.allow_reserved else escape_all
     if how.style:
         return named_pairs(name, value, how.style, how.explode, escape)
     if how.content_type and media.is_json(how.content_type):
         return [(name, escape(media.json_text(value)))]
     items = value if isinstance(value, list) else [value]
-    return [(name, escape(media.plain_text(item))) for item in items if item is not None]
+    return ((name, escape(media.plain_text(item))) for item in items if item is not None)
 
 
 def _written(part: _Part) -> bytes:

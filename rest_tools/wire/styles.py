@@ -1,8 +1,8 @@
 """OpenAPI's table of styles, which follows RFC 6570."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from rest_tools.wire.errors import Unsendable
@@ -11,6 +11,7 @@ from rest_tools.wire.media import plain_text
 Escape = Callable[[str], str]
 Pair = tuple[str, str]
 """A name as it is, and a value that is already escaped."""
+_Field = TypeVar("_Field", bound=tuple[Any, ...])
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 STYLES = {
@@ -18,7 +19,25 @@ STYLES = {
     "header": {"simple", *_DELIMITERS},
     "query": {"form", "deepObject", *_DELIMITERS},
 }
+MAX_FIELDS = 50_000
+_MAX_NAME_CHARACTERS = 4_000_000
+_MAX_DEEP_NAME = 2000  # It is copied for each value below it, even for a null that sends nothing.
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+
+
+def bounded(fields: Iterable[_Field]) -> list[_Field]:
+    """Each starts with its name. A list repeats its name, so a small input could ask for terabytes."""
+    kept: list[_Field] = []
+    characters = 0
+    for field in fields:
+        kept.append(field)
+        characters += len(field[0])
+        if len(kept) > MAX_FIELDS or characters > _MAX_NAME_CHARACTERS:
+            raise Unsendable(
+                f"makes too many fields: the limit is {MAX_FIELDS:,}, "
+                f"with {_MAX_NAME_CHARACTERS:,} characters in their names"
+            )
+    return kept
 
 
 def escape_all(text: str) -> str:
@@ -56,17 +75,17 @@ def expand(name: str, value: Any, style: str, explode: bool, escape: Escape) -> 
 def named_pairs(name: str, value: Any, style: str, explode: bool, escape: Escape) -> list[Pair]:
     """A value in a query or a form. Null, and an empty list or object, give nothing."""
     if style == "deepObject":
-        return [(key, escape(plain_text(leaf))) for key, leaf in _bracketed(name, value)]
+        return bounded((key, escape(plain_text(leaf))) for key, leaf in _bracketed(name, value))
     if not _items(value):
         return []
     if not explode:
         return [(name, _joined(value, style, escape))]
     members = _members(value) if isinstance(value, dict) else [(name, value)]
-    return [
+    return bounded(
         (key, _item(item, escape))
         for key, member in members
         for item in (_items(member) if isinstance(member, list) else [member])
-    ]
+    )
 
 
 def _members(value: dict[str, Any]) -> list[tuple[str, Any]]:
@@ -95,6 +114,8 @@ def _joined(value: Any, style: str, escape: Escape) -> str:
 def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, member in value.items():
+            if len(name) + len(key) > _MAX_DEEP_NAME:
+                raise Unsendable(f"has keys that make a name of more than {_MAX_DEEP_NAME:,} characters")
             if not key or "[" in key or "]" in key:
                 raise Unsendable("has a key that is empty or holds a bracket, which would name another field")
             yield from _bracketed(f"{name}[{key}]", member)

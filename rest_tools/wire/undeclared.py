@@ -8,7 +8,7 @@ from typing import Any
 from rest_tools.wire import media
 from rest_tools.wire.errors import refusing
 from rest_tools.wire.schema import Field, shapes_of
-from rest_tools.wire.styles import Pair, escape_all, named_pairs
+from rest_tools.wire.styles import Pair, bounded, escape_all, named_pairs
 from rest_tools.wire.taken_names import TakenNames
 from rest_tools.wire.urls import path_of
 from rwx.openapi import Body, Content, Document, Operation
@@ -30,7 +30,7 @@ def unchecked(field: Field, types: list[str]) -> Field:
 
 def extra_pairs(parameters: Mapping[str, Any], taken: TakenNames) -> list[Pair]:
     with refusing(EXTRA_QUERY.name):
-        for name in parameters:
+        for name, _ in bounded(parameters.items()):
             taken.refuse(name)
         return named_pairs(EXTRA_QUERY.name, dict(parameters), "form", True, escape_all)
 

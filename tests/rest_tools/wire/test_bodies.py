@@ -195,3 +195,17 @@ def test_swagger_bodies():
 def test_bodies_that_cannot_be_written_are_not_offered():
     assert "does not name its parts" in why_not(requestBody=body(TEXT, MULTIPART))
     assert "not valid" in why_not(requestBody=body(TEXT, "text/plain\r\nX-Evil: 1"))
+
+
+@pytest.mark.parametrize("media_type", [FORM, MULTIPART])
+@pytest.mark.parametrize(
+    "fields", [{"k" * 100_000: [1] * 1000}, {"a": [1] * 30_000, "b": [1] * 30_000}], ids=["long", "many"]
+)
+def test_a_form_is_not_vastly_larger_than_its_input(media_type, fields):
+    compiled = tool(requestBody=body({"type": "object"}, media_type))
+    assert "makes too many fields: the limit is 50,000" in refusal(compiled, {"body": fields})
+
+
+def test_a_long_key_is_not_copied_for_all_that_is_below_it():
+    compiled = tool(requestBody=body({"type": "object"}, FORM, encoding={"a": {"style": "deepObject"}}))
+    assert "a name of more than" in refusal(compiled, {"body": {"a": {"k" * 100_000: [None] * 1000}}})
