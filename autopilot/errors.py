@@ -90,18 +90,26 @@ class CallFailed(BnwError):
     """An outbound request gave no usable answer. The subclass says how far it got."""
 
     http_status = 502
+    verdict = ""  # The sentence on effects that ends its message.
+
+    @property
+    def cause(self) -> str:
+        """Without the verdict, which would mislead if the request was not the call itself."""
+        return self.message.removesuffix(self.verdict).rstrip()
 
 
 class NotSent(CallFailed):
     """No byte of the request left this machine, so it had no effect."""
 
     code = "not_sent"
+    verdict = "Nothing was sent."
 
 
 class EffectsUnknown(CallFailed):
     """The request may have arrived and acted. It must never be sent again."""
 
     code = "effects_unknown"
+    verdict = "The request may have taken effect."
 
 
 class BadAnswer(CallFailed):

@@ -38,8 +38,7 @@ class Redirects:
         except TimeoutError:
             cause = "The time ran out."
         except (CallFailed, Invalid) as failure:
-            # Its verdict on effects is about the hop, and would mislead.
-            cause = failure.message.removesuffix(" Nothing was sent.").partition(" The request may have")[0]
+            cause = failure.cause if isinstance(failure, CallFailed) else failure.message
             cause = withheld(cause, {self.request.url: "the API"})
         else:
             is_read = self.request.method in _READS
