@@ -9,12 +9,11 @@ from autopilot.access.rules.expressions import Expression, compile_cel, path_in_
 from autopilot.errors import NotFound, within
 from autopilot.models import Revision
 from autopilot.models.rules import Rule
+from autopilot.schemas.forms import Schema, forms_of
 from autopilot.text import suggestion
 
 if TYPE_CHECKING:
     from autopilot.access.rules.syntax import Path
-
-Schema = dict[str, Any]
 
 
 @dataclass
@@ -41,7 +40,7 @@ class Fields:
 
     def at(self, path: "Path") -> Found:
         """Raises NotFound."""
-        found = Found(self._forms([self._root]))
+        found = Found(forms_of([self._root], self._root))
         for depth, step in enumerate(path):
             below = [each for form in found.forms for each in _below(form, step)]
             is_closed = any(form.get("additionalProperties") is False for form in found.forms)
@@ -52,7 +51,7 @@ class Fields:
             ):
                 raise NotFound(f"has no {path_in_cel(path[: depth + 1])}.{suggestion(step, found.names)}")
             required = step is None or any(step in form.get("required", ()) for form in found.forms)
-            found = Found(self._forms(below), found.optional or not required)
+            found = Found(forms_of(below, self._root), found.optional or not required)
         return found
 
     def leaves(self, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
@@ -84,22 +83,6 @@ class Fields:
         """What it reads that a call may leave out, without first testing for it."""
         reads = expression.reads
         return [path for path in reads.values - reads.tested - reads.members if self.at(path).optional]
-
-    def _forms(self, schemas: list[Any]) -> list[Schema]:
-        """With all that they refer to or are composed of."""
-        forms: dict[int, Schema] = {}
-        while schemas:
-            if isinstance(schema := schemas.pop(), dict) and id(schema) not in forms:
-                forms[id(schema)] = schema
-                schemas += [each for key in ("allOf", "anyOf", "oneOf") for each in schema.get(key, ())]
-                schemas += [schema.get("then"), schema.get("else"), self._target(schema.get("$ref"))]
-        return list(forms.values())
-
-    def _target(self, reference: object) -> Any:
-        node = self._root if str(reference).startswith("#") else None
-        for step in str(reference).split("/")[1:]:
-            node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
-        return node
 
 
 def _below(form: Schema, step: str | None) -> list[Any]:

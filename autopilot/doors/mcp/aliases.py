@@ -7,12 +7,12 @@ from typing import Any
 
 from autopilot.errors import InputRefused
 from autopilot.schemas import field_name
+from autopilot.schemas.forms import Schema, forms_of
 
 _ACCEPTED = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _REFUSED_RUN = re.compile(r"[^a-zA-Z0-9_.-]+")
-COMBINERS = ("allOf", "anyOf", "oneOf")
-
-Schema = dict[str, Any]
+_UNDECLARED = ("additionalProperties", "items")
+_Below = tuple[dict[str, list[Any]], list[Any], list[Any]]
 
 
 class Aliases:
@@ -28,6 +28,7 @@ class Aliases:
             self._true_names[alias] = name
         self._aliases = {name: alias for alias, name in self._true_names.items()}
         self._schema = schema if self._aliases else {}
+        self._known: dict[frozenset[int], _Below] = {}
 
     def of(self, name: str) -> str:
         return self._aliases.get(name, name)
@@ -46,46 +47,30 @@ class Aliases:
     def _restore(self, value: object, schemas: list[Any]) -> object:
         if not schemas or not isinstance(value, dict | list):
             return value
-        forms = forms_of(schemas, self._schema)
+        declared, others, items = self._below(schemas)
         if isinstance(value, list):
-            items = [form["items"] for form in forms if "items" in form]
             return [self._restore(item, items) for item in value]
         restored = {}
         for key, member in value.items():
-            name: str = self._true_names.get(key, str(key))
-            if not any(name in _members(form, "properties") for form in forms):
-                name = key
+            name = self._true_names[key] if self._true_names.get(key) in declared else key
             if name in restored:
                 raise InputRefused(f"The input gives {field_name([name])} twice, once as {self.of(name)}.")
-            inner = (
-                _members(form, "properties").get(name, form.get("additionalProperties")) for form in forms
-            )
-            restored[name] = self._restore(member, [each for each in inner if each])
+            restored[name] = self._restore(member, declared.get(name, others))
         return restored
 
-
-def forms_of(schemas: list[Any], root: Schema) -> list[Schema]:
-    """All the schemas that may describe one value."""
-    found: dict[int, Schema] = {}
-    pending = list(schemas)
-    while pending:
-        schema = pending.pop()
-        if isinstance(schema, dict) and id(schema) not in found:
-            found[id(schema)] = schema
-            pending.append(target_of(schema.get("$ref"), root))
-            for keyword in COMBINERS:
-                pending += schema[keyword] if isinstance(schema.get(keyword), list) else ()
-    return list(found.values())
-
-
-def target_of(reference: object, root: Schema) -> object:
-    """What a `$ref` to the root or to one of its definitions names. None for any other."""
-    match reference.split("/") if isinstance(reference, str) else None:
-        case ["#"]:
-            return root
-        case ["#", "$defs" | "definitions" as section, name]:
-            return _members(root, section).get(name)
-    return None
+    def _below(self, schemas: list[Any]) -> _Below:
+        """The schemas of each declared member, of other members, and of items."""
+        if (key := frozenset(map(id, schemas))) not in self._known:
+            forms = forms_of(schemas, self._schema)
+            declared: dict[str, list[Any]] = {}
+            for form in forms:
+                for name, member in _members(form, "properties").items():
+                    declared.setdefault(name, []).append(member)
+            others, items = ([form[word] for form in forms if form.get(word)] for word in _UNDECLARED)
+            for own in declared.values():
+                own += others
+            self._known[key] = declared, others, items
+        return self._known[key]
 
 
 def _members(schema: Schema, keyword: str) -> Schema:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from autopilot.doors.mcp.aliases import Aliases, Schema, forms_of
+from autopilot.doors.mcp.aliases import Aliases
 from autopilot.errors import InputRefused
 from autopilot.schemas import InputValidator, field_name
+from autopilot.schemas.forms import Schema, forms_of
 
 _IMPLIED_TYPES = {"properties": "object", "required": "object", "items": "array"}
 
@@ -22,9 +23,8 @@ class Inputs:
         given = self.aliases.restore(arguments)
         given = given | {name: self._parsed(name, given[name]) for name in self._types.keys() & given.keys()}
         mended = self._validator.mend(given)
-        if mended is given:
-            return given
-        return self._validator.mend(self.aliases.restore(mended))  # JSON text may have held aliases.
+        restored = given if mended is given else self.aliases.restore(mended)  # JSON text may hold aliases.
+        return mended if restored is mended else self._validator.mend(restored)
 
     def _parsed(self, name: str, value: object) -> object:
         if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):

@@ -3,12 +3,14 @@
 The portable form admits at least what the true schema does. The true one is still enforced at each call.
 """
 
+import re
 from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from autopilot.doors.mcp.aliases import COMBINERS, Aliases, Schema, target_of
+from autopilot.doors.mcp.aliases import Aliases
 from autopilot.schemas import pattern_keyword
+from autopilot.schemas.forms import COMBINERS, Schema, target_of
 
 _COPIED = frozenset({
     "type", "enum", "const", "title", "description", "default", "examples", "format", "deprecated",
@@ -16,6 +18,7 @@ _COPIED = frozenset({
     "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "contentEncoding",
     "contentMediaType",
 })  # fmt: skip
+_DEFINITION = re.compile(r"#(?:/(?:\$defs|definitions)/[^/]*)?")  # Other places move in the portable form.
 _METASCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 
 
@@ -58,7 +61,10 @@ class _Converter:
         if isinstance(source.get("pattern"), str) and pattern_keyword(source["pattern"]) == "pattern":
             plain["pattern"] = source["pattern"]
         if "$ref" in source:
-            if target_of(source["$ref"], self._root) is None:
+            if (
+                not _DEFINITION.fullmatch(str(source["$ref"]))
+                or target_of(source["$ref"], self._root) is None
+            ):
                 raise _NotPortable
             plain["$ref"] = source["$ref"]
         return plain | self._object(source) | self._array(source) | self._combined(source)
