@@ -27,13 +27,14 @@ def call(
     options: CallOptions,
     *,
     node: str | None = None,
+    traceparent: object = None,
 ) -> Invocation:
     """The one way in for people and agents. `node` names the contact or device whose tool it is."""
     tool_input = with_named_files(requester, tool_input)
     if isinstance(tool, Capability):
-        return submit(requester, tool, tool_input, options)
+        return submit(requester, tool, tool_input, options, traceparent)
     if not node:
-        return submit(requester, _capability(tool, requester, options), tool_input, options)
+        return submit(requester, _capability(tool, requester, options), tool_input, options, traceparent)
     if not requester.reaches_other_nodes:
         raise Forbidden("The owner has not let this agent use other nodes' tools.")
     return submit_to(find_identity(node, *NODE_ROLES), requester, tool, tool_input, options)

@@ -15,6 +15,7 @@ from autopilot.errors import NotSent
 from autopilot.invocations.commits import commit
 from autopilot.invocations.outcomes import status_fields
 from autopilot.invocations.payloads import seal_answer
+from autopilot.invocations.traces import export_trace
 from autopilot.models import Invocation, State
 from autopilot.models.rules import Spending
 from autopilot.people.node import node_keys
@@ -94,6 +95,7 @@ def announce(invocation: Invocation, fields: dict[str, Any]) -> None:
     # Only after the commit: a failed write must leave the object as it was, for the next try.
     vars(invocation).update(fields)
     runtime().wake(invocation)
+    export_trace(invocation)
     logger.info(
         "invocation %s %s %s %s", invocation.id, invocation.tool, invocation.state, invocation.error_code
     )

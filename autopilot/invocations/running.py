@@ -8,6 +8,7 @@ import json
 import logging
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.utils import timezone
@@ -29,6 +30,7 @@ from autopilot.models.invocations import InvocationQuerySet
 from autopilot.queries import compiled, row_of
 from autopilot.services.personal import calling_as
 from autopilot.store import database_errors
+from autopilot.terms_version import terms_version
 
 logger = logging.getLogger(__name__)
 
@@ -72,9 +74,8 @@ def _claim(invocation_id: str) -> Claim | None:
     seen: Invocation | None = next(iter(_if_in_line(invocation_id)), None)
     if seen is None:
         return None
-    revision = row_of(Revision, seen.revision_id)
-    seen.requester, tool = row_of(Identity, seen.requester_id), row_of(Capability, seen.capability_id)
-    tool.revision = revision
+    seen.requester, tool = _as_of(terms_version(), seen.requester_id, seen.capability_id, seen.revision_id)
+    revision = tool.revision
     with calling_as(seen.requester, tool):
         prepared, readiness, ending = _prepare(seen, tool)
     # Afresh, since a rule may have run out or read the time.
@@ -108,6 +109,14 @@ def _claim(invocation_id: str) -> Claim | None:
         return Claim(invocation, capability, prepared, is_crowded=spare <= 2) if is_claimed else None
 
     return commit(step, f"tool {tool.id}")
+
+
+@lru_cache(maxsize=256)
+def _as_of(_terms: str, requester: str, capability: str, revision: str) -> tuple[Identity, Capability]:
+    """Only to prepare a call with. Its claim reads the terms afresh."""
+    tool = row_of(Capability, capability)
+    tool.revision = row_of(Revision, revision)
+    return row_of(Identity, requester), tool
 
 
 @compiled

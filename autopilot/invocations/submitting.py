@@ -20,6 +20,7 @@ from autopilot.invocations.payloads import input_of
 from autopilot.invocations.requests import CallOptions, earlier_call, sign_request
 from autopilot.invocations.results import Outcome, announce, signed_result
 from autopilot.invocations.running import Claim, perform
+from autopilot.invocations.traces import kept_traceparent
 from autopilot.models import Capability, Identity, Invocation, Role, State, WaitingFor
 from autopilot.people.identities import keys_of
 from autopilot.people.node import node_keys
@@ -32,10 +33,15 @@ _REFUSED_IN_SILENCE = Outcome.error(State.REJECTED, InputRefused.code, "The inpu
 
 
 def submit(
-    requester: Identity, capability: Capability, tool_input: object, options: CallOptions | None = None
+    requester: Identity,
+    capability: Capability,
+    tool_input: object,
+    options: CallOptions | None = None,
+    traceparent: object = None,
 ) -> Invocation:
     """For people and agents. Bad input gives a rejected invocation, not an exception."""
     invocation = Invocation(requester=requester, capability=capability, tool=capability.tool)
+    invocation.traceparent = kept_traceparent(traceparent)
     sign_request(
         invocation,
         tool_input,

@@ -40,7 +40,14 @@ class Workers:
 
     def start_sending(self) -> None:
         task = import_string(settings.BNW_CELERY_TASK)
-        self._send = lambda invocation_id: task.apply_async((invocation_id,), retry=False)
+
+        def send(invocation_id: str) -> None:
+            # The least that Celery's protocol asks for. `apply_async` would take three times as long.
+            headers = {"lang": "py", "task": task.name, "id": invocation_id}
+            with task.app.producer_or_acquire() as producer:
+                producer.publish(([invocation_id], {}, None), queue_name(), headers=headers)
+
+        self._send = send
 
     def start(self, task: Callable[[str], None]) -> None:
         self.start_sending()

@@ -81,7 +81,12 @@ class Invocations(CallerView):
         asked = self.validated(Submission)
         options = CallOptions(request.headers.get("Idempotency-Key"), asked.get("expires_in"))
         invocation = calls.call(
-            self.caller, asked["capability"], asked["input"], options, node=asked.get("node")
+            self.caller,
+            asked["capability"],
+            asked["input"],
+            options,
+            node=asked.get("node"),
+            traceparent=request.headers.get("traceparent"),
         )
         present = advised_as_json if self.caller.is_owner else invocation_as_json
         return answer_when_finished(request, invocation, asked["wait"], present)

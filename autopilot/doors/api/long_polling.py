@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from autopilot.doors.hang_ups import watching_for_hang_up
 from autopilot.errors import Unavailable
 from autopilot.invocations.delivery import note_delivery, store_deliveries
 from autopilot.invocations.waiting import wait_for_result
@@ -75,9 +76,8 @@ class LongPolling:
         if not kept:
             return
         answer = asyncio.create_task(_final_answer(scope[_NOTE]))
-        hang_up = asyncio.create_task(_until_disconnect(receive))
-        await asyncio.wait([answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
-        hang_up.cancel()
+        with watching_for_hang_up(receive) as hang_up:
+            await asyncio.wait([answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
         if answer.cancel():
             return
         body = answer.result()
@@ -97,8 +97,3 @@ async def _final_answer(poll: _Poll) -> bytes:
         invocation = await wait_for_result(poll.invocation, poll.seconds)
         return await in_thread(lambda: present(invocation))
     return json_text(poll.meanwhile).encode()
-
-
-async def _until_disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

@@ -73,7 +73,7 @@ async def call(
         tool_input = tool.inputs.meant_by(arguments)
         if isinstance(tool.home, Remote):
             return tool, calls.call(agent, tool.home.tool, tool_input, options, node=tool.home.node.id)
-        return tool, calls.call(agent, tool.home, tool_input, options)
+        return tool, calls.call(agent, tool.home, tool_input, options, traceparent=exchange.traceparent)
 
     def submit_if_local() -> tuple[AgentTool, Invocation] | None:
         tool = exchange.open_toolbox().find(name)

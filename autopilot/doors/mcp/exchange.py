@@ -28,6 +28,7 @@ class Exchange:
         self._authorization = authorization
         self.token_hash = hash_token(authorization)
         self.request_id: object = None
+        self.traceparent: object = None
         self.call: Invocation | None = None  # The one that the answer is about.
         self.result: Invocation | None = None  # A joinable one, whose result is in the answer.
         self._toolbox: Toolbox | None = None

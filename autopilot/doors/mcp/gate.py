@@ -1,7 +1,8 @@
 """`/mcp` as an ASGI app: who may come in, before the SDK sees a request."""
 
 import asyncio
-from contextlib import ExitStack, suppress
+from collections.abc import Awaitable
+from contextlib import suppress
 from importlib import import_module
 
 from ada_url import URL
@@ -13,8 +14,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autopilot.access.contract import MAX_INPUT_BYTES
+from autopilot.doors.hang_ups import watching_for_hang_up
 from autopilot.doors.mcp.exchange import SCOPE_KEY, Exchange
-from autopilot.doors.mcp.progress import Progress, progress_for
+from autopilot.doors.mcp.progress import progress_for
 from autopilot.doors.mcp.shortcut import plain_call
 from autopilot.doors.mcp.toolbox import was_accepted
 from autopilot.errors import BnwError, Forbidden, TooLarge, Unauthenticated
@@ -51,14 +53,21 @@ class McpDoor:
                 await in_thread(exchange.open_toolbox)
             body = await _body_of(request)
             message = _parsed(body)
-            if isinstance(message, list) and message and exchange.revision == _WITH_BATCHES:
-                return await self._answer_batch(request, message, send)
-            progress = progress_for(request, message, send)
-            with exchange.in_flight():
-                answer = await self._watched_answer(request, body, message, exchange, progress)
-                await exchange.confirm_token()
-                if exchange.call and not await request.is_disconnected():
-                    exchange.count_as_given()
+            with watching_for_hang_up(receive) as hang_up:
+                if isinstance(message, list) and message and exchange.revision == _WITH_BATCHES:
+                    return await self._answer_batch(request, message, hang_up, send)
+                if exchange.revision >= _CANCELS_BY_CLOSING:
+                    hang_up.add_done_callback(lambda _: hang_up.cancelled() or exchange.cancel())
+                progress = progress_for(request, message, send)
+                with exchange.in_flight():
+                    answering: Awaitable[list[Message]] = self._answer(request, body, message, exchange)
+                    if progress:
+                        answering = asyncio.ensure_future(answering)
+                        await progress.report_until(answering, exchange)
+                    answer = await answering
+                    await exchange.confirm_token()
+                    if not hang_up.done():
+                        exchange.count_as_given()
         except ClientDisconnect:
             return None
         except BnwError as error:
@@ -70,20 +79,9 @@ class McpDoor:
                 await send(part)
         return await exchange.store_what_was_given()
 
-    async def _watched_answer(
-        self, request: Request, body: bytes, message: object, exchange: Exchange, progress: Progress | None
-    ) -> list[Message]:
-        answering = self._answer(request, body, message, exchange)
-        with ExitStack() as stack:
-            if exchange.revision >= _CANCELS_BY_CLOSING:
-                stack.callback(asyncio.create_task(_cancel_on_closing(request, exchange)).cancel)
-            if progress is None:
-                return await answering
-            answer = asyncio.create_task(answering)
-            await progress.report_until(answer, exchange)
-            return await answer
-
-    async def _answer_batch(self, request: Request, messages: list[object], send: Send) -> None:
+    async def _answer_batch(
+        self, request: Request, messages: list[object], hang_up: asyncio.Task[None], send: Send
+    ) -> None:
         if len(messages) > MAX_BATCH:
             raise TooLarge(f"A batch can hold up to {MAX_BATCH} messages.")
         exchanges = [_exchange_for(request) for _ in messages]
@@ -95,7 +93,7 @@ class McpDoor:
                 return _content_of(await self._answer(own, json_text(message).encode(), message, exchange))
 
         answers = b",".join(filter(None, await asyncio.gather(*map(answer_one, messages, exchanges))))
-        if not await request.is_disconnected():
+        if not hang_up.done():
             for each in exchanges:
                 each.count_as_given()
         response = (
@@ -110,6 +108,11 @@ class McpDoor:
     ) -> list[Message]:
         app: ASGIApp
         exchange.request_id = message.get("id") if isinstance(message, dict) else None
+        match message:
+            case {"params": {"_meta": {"traceparent": traceparent}}}:
+                exchange.traceparent = traceparent
+            case _:
+                exchange.traceparent = request.headers.get("traceparent")
         if call := plain_call(request, message):
             app = await call.answer(exchange)
         else:
@@ -149,12 +152,6 @@ def _parsed(body: bytes) -> object:
 
 def _content_of(answer: list[Message]) -> bytes:
     return b"".join(part.get("body", b"") for part in answer)
-
-
-async def _cancel_on_closing(request: Request, exchange: Exchange) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
-    exchange.cancel()
 
 
 async def _check_names(headers: Headers, exchange: Exchange) -> None:
