@@ -9,12 +9,11 @@ from typing import Any
 from autopilot.access.capabilities import Label, Tool
 from autopilot.errors import BnwError, Invalid
 from autopilot.models import Capability, Service
-from autopilot.net import is_local, origin_of
+from autopilot.net import origin_of
 from autopilot.options import Settings, merged
 from autopilot.services.connection import Connection, plain_credential
 from autopilot.services.credentials import plain_keys
 from autopilot.services.endpoint import Endpoint
-from autopilot.services.oauth.client import OAuthClient
 from autopilot.setup.kinds import Offering
 from autopilot.setup.services import kept_settings, shared_under
 from autopilot.text import suggestion
@@ -27,15 +26,14 @@ from rest_tools.models import KIND, StoredDocument
 from rest_tools.scopes import ScopeFinder
 from rest_tools.sharing.login import login_operation
 from rest_tools.sharing.naming import api_name
-from rest_tools.sharing.security import client_from, missing_keys
+from rest_tools.sharing.security import check_issuers, client_from, missing_keys
 from rest_tools.sharing.selection import Selection, select
 from rest_tools.sharing.settings import (
     SIDE_EFFECTS,
     changed_connection,
     check_names,
-    chosen_server,
     declared_server,
-    normal_server,
+    server_to_call,
 )
 from rest_tools.tools import Presets, ToolConfig, config_of, missing_consent, pin_of
 from rest_tools.wire import CompiledOperation, NotShareable, tool_names
@@ -100,7 +98,7 @@ class Planner:
     def service_settings(self, name: str, operation: str) -> dict[str, Any]:
         """What its new tools start from."""
         kept = self._kept(name)
-        server = self._server(self._main_server(operation), kept)
+        server = server_to_call(self._main_server(operation), kept, self._given, self._stored.url)
         return {
             "title": self._stored.title,
             "document": self._stored.hash,
@@ -132,22 +130,6 @@ class Planner:
         assert operation is not None, "the listing was made from this document"
         return operation
 
-    def _server(self, declared: str, kept: Connection) -> str:
-        if chosen := chosen_server(kept, self._given):
-            return normal_server(chosen)
-        if not declared:
-            raise Invalid("The document does not say where the API is. Give --server.", code="no_server")
-        server = normal_server(declared)
-        # Neither a stranger's document nor a new version may steer calls, and credentials, somewhere new.
-        if is_local(server) and self._stored.url and not is_local(self._stored.url):
-            raise Invalid(f"The document points at this computer. To agree, give --server {server}.")
-        if kept.server and not (kept.is_on(server) or kept.server_chosen):
-            raise Invalid(
-                f"The document now names the server {server}, not {kept.server}. Choose one with --server.",
-                code="server_changed",
-            )
-        return server
-
     def _check_origin(self, row: Row, main: str) -> None:
         own = declared_server(self._operation(row).servers)
         if own and own.lower().split("/")[:3] != main.lower().split("/")[:3]:
@@ -164,7 +146,7 @@ class Planner:
         if endpoint.oauth:
             if issuers and not self._given.get("allow_new_issuer"):
                 named = filter(None, (endpoint.connection.server, auth.token_url, auth.issuer))
-                _check_issuers(endpoint.oauth, issuers | set(map(origin_of, named)))
+                check_issuers(endpoint.oauth, issuers | set(map(origin_of, named)))
             choices = self._scopes.choices(operation, endpoint.oauth.scheme, auth.scopes)
             endpoint = replace(endpoint, scope_choices=choices)
         consent = bool(merged(vars(before) if before else {}, self._given, [SIDE_EFFECTS]))
@@ -209,7 +191,8 @@ class Planner:
         """A shared tool keeps its own settings, and a new one starts from the API's latest."""
         kept = before.connection if before else default
         guarded = kept if before or kept.server_chosen else Connection()
-        server = self._server(declared_server(operation.servers) or default.server, guarded)
+        declared = declared_server(operation.servers) or default.server
+        server = server_to_call(declared, guarded, self._given, self._stored.url)
         key = (json.dumps(kept.dump()), server, api)
         if key not in self._endpoints:
             connection = changed_connection(kept, self._given, server, self._document)
@@ -236,15 +219,6 @@ class Planner:
             )
             raise NotShareable(f"it has no parameter {name} to fix, so it would not be confined.{advice}")
         return built
-
-
-def _check_issuers(oauth: OAuthClient, trusted: set[str]) -> None:
-    for origin in sorted(oauth.issuers - trusted):
-        raise Invalid(
-            f"the document now has tokens come from {origin}, which would be given the client secret. "
-            "Add --allow-new-issuer to agree to that.",
-            code="consent_required",
-        )
 
 
 def _kept_label(published: Label, listed: Label, *, may_tighten: bool) -> Label:

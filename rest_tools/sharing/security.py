@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from autopilot.errors import Invalid
 from autopilot.services.auth import Auth, Slot
 from autopilot.services.auth_options import KEY_LOCATIONS
 from autopilot.services.connection import Connection
@@ -80,3 +81,12 @@ def _slot_of(scheme: SecurityScheme) -> Slot | None:
 
 def _folded(slot: Slot) -> Slot:
     return slot[0], slot[1].lower()
+
+
+def check_issuers(oauth: OAuthClient, trusted: set[str]) -> None:
+    for origin in sorted(oauth.issuers - trusted):
+        raise Invalid(
+            f"the document now has tokens come from {origin}, which would be given the client secret. "
+            "Add --allow-new-issuer to agree to that.",
+            code="consent_required",
+        )

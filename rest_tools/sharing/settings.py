@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from autopilot.errors import Invalid
 from autopilot.invocations.files import DEFAULT_FILE_BYTES, MAX_FILE_BYTES
-from autopilot.net import origin_of
+from autopilot.net import is_local, origin_of
 from autopilot.options import Option, Settings, when_set
 from autopilot.services.auth_options import LOGIN_OPTIONS, OAUTH_OPTIONS
 from autopilot.services.connection import (
@@ -143,3 +143,20 @@ def check_names(given: Settings, kept: Sequence[Connection], document: Document)
         known = {name for each in document.operations for name in re.findall(r"\{[+*]?([^{}+*]+)", each.path)}
         for name in given["slashes"].keys() - known:
             raise Invalid(f"No path has a parameter {shorten(name, 80)}.{suggestion(name, known)}")
+
+
+def server_to_call(declared: str, kept: Connection, given: Settings, document_url: str) -> str:
+    if chosen := chosen_server(kept, given):
+        return normal_server(chosen)
+    if not declared:
+        raise Invalid("The document does not say where the API is. Give --server.", code="no_server")
+    server = normal_server(declared)
+    # Neither a stranger's document nor a new version may steer calls, and credentials, somewhere new.
+    if is_local(server) and document_url and not is_local(document_url):
+        raise Invalid(f"The document points at this computer. To agree, give --server {server}.")
+    if kept.server and not (kept.is_on(server) or kept.server_chosen):
+        raise Invalid(
+            f"The document now names the server {server}, not {kept.server}. Choose one with --server.",
+            code="server_changed",
+        )
+    return server
