@@ -17,6 +17,7 @@ from typing import Any
 from tabulate import tabulate
 
 from tests.corpus import GITHUB, STRIPE, corpus_file
+from tests.rest_tools.wire.building import ring
 
 ROUNDS = 3
 SHARE_ALL = (
@@ -96,7 +97,12 @@ def main() -> None:
         # In a process of its own: a child's peak memory starts from its parent's.
         code = f"from {__spec__.name} import *; write_multiple(Path(sys.argv[1]), 10, Path(sys.argv[2]))"
         subprocess.run([sys.executable, "-c", code, stripe, tenfold], check=True)
+        rings = [Path(folder, f"ring-{operations}.json") for operations in (20, 200)]
+        for path, operations in zip(rings, (20, 200), strict=True):
+            path.write_text(json.dumps(ring(operations, 1000)), encoding="utf-8")
         cases = [
+            ("20 operations on a ring of 1,000 schemas: import", rings[0], False, False),
+            ("200 operations on that ring: import", rings[1], False, False),
             ("GitHub: import", github, True, False),
             ("GitHub: import, model aside", github, False, False),
             ("Stripe: import and share", stripe, True, True),
@@ -112,11 +118,11 @@ def main() -> None:
     print(
         tabulate(rows, ["", "MB of JSON", "Operations", "Seconds", "CPU seconds", "Peak MB"], floatfmt=".1f")
     )
-    once, ten = costs[-2:]
-    print(
-        f"Ten times the size: {ten.cpu_seconds / once.cpu_seconds:.1f} times the CPU time, "
-        f"{ten.megabytes / once.megabytes:.1f} times the memory"
-    )
+    for what, (once, ten) in {"operations on a ring": costs[:2], "size of Stripe": costs[-2:]}.items():
+        print(
+            f"Ten times the {what}: {ten.cpu_seconds / once.cpu_seconds:.1f} times the CPU time, "
+            f"{ten.megabytes / once.megabytes:.1f} times the memory"
+        )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from rest_tools.documents.listing import Listing, storable, survey
 from rest_tools.documents.provenance import Outline, Provenance
 from rest_tools.documents.store import hash_of, located, stored_documents
 from rest_tools.models import StoredDocument
+from rest_tools.wire.schema import limited_work
 from rwx.openapi import Document, DocumentError
 from rwx.openapi.errors import OverlayError
 from rwx.openapi.overlays import Overlay, apply_overlays
@@ -32,12 +33,14 @@ class Draft:
         """Slow: it compiles and labels each operation."""
         document, original = self.document, self._whole.document if self._provenance.overlays else None
         earlier = Listing.load(self.earlier.listing) if self.earlier else None
+        with limited_work(len(self.content)):
+            listing = survey(document, located(document, url), earlier, original)
         return StoredDocument(
             hash=hash_of(self.content),
             title=storable(document.title),
             version=storable(document.version),
             url=url,
-            listing=survey(document, located(document, url), earlier, original).dump(),
+            listing=listing.dump(),
             content=self.content,
             original=self._whole.data if original else b"",
             provenance=self.provenance(url, fetching).dump(),

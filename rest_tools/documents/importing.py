@@ -1,5 +1,6 @@
 """Importing a document: from bytes or from an address, with its other files and its overlays."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -31,6 +32,7 @@ from rest_tools.models import StoredDocument
 from rwx.errors import LoadError, SignInNeeded
 from rwx.openapi import Document, DocumentError, read_document
 from rwx.openapi.errors import OverlayError
+from rwx.openapi.limits import out_of_memory
 from rwx.openapi.overlays import Overlay
 from rwx.sources import load_spec
 from rwx.sources.whole import Whole, whole_from_bytes, whole_from_files, whole_from_spec
@@ -41,6 +43,18 @@ DROP_OVERLAYS = Option(
 )
 IMPORT_OPTIONS = (DROP_OVERLAYS, REF_ORIGINS, MAIN_FILE, *NETWORK_OPTIONS, *DOCUMENT_KEY_OPTIONS)
 """Beside these, `overlays` has those to apply. Without it, the latest version's are applied again."""
+
+
+@contextmanager
+def _document_errors() -> Iterator[None]:
+    try:
+        yield
+    except DocumentError as error:
+        kind = TooLarge if error.code == TooLarge.code else Invalid
+        raise kind(error.message, code=error.code) from None
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # They hold all that was built.
+        raise TooLarge(out_of_memory().message) from None
 
 
 def import_document(
@@ -98,6 +112,7 @@ def change_overlays(stored: StoredDocument, given: Settings, *, by: Actor) -> St
     return _import(whole, stored.url, kept.fetching, {**given, "overlays": list(overlays.values())}, by)
 
 
+@_document_errors()
 def read_unless_kept(
     path: str, read: Callable[[str], bytes], url: str, fetching: Settings, overlays: list[Overlay]
 ) -> tuple[StoredDocument, Document]:
@@ -109,8 +124,7 @@ def read_unless_kept(
         except (Invalid, NotFound) as error:
             raise LoadError(error.message, code=error.code) from None
 
-    with _document_errors():
-        draft = Draft(whole_from_files(read(path), f"/{path}", read_beside), overlays)
+    draft = Draft(whole_from_files(read(path), f"/{path}", read_beside), overlays)
     if not (kept := draft.earlier) or url not in ("", kept.url.partition("?")[0]):
         return draft.row(url, fetching), draft.document
     was = Provenance.of(kept)
@@ -130,17 +144,17 @@ def keep_document(stored: StoredDocument, by: Actor) -> StoredDocument:
     return stored
 
 
+@_document_errors()
 def _import(whole: Whole, url: str, fetching: Settings, given: Settings, by: Actor) -> StoredDocument:
     outline, overlays = outline_of_whole(whole, url), given.get("overlays")
     latest = latest_version(outline, url)
     kept = Provenance.of(latest).overlays if latest else []
     chosen = _without(kept if overlays is None else overlays, given.get("drop_overlays") or ())
-    with _document_errors():
-        try:
-            draft = Draft(whole, chosen)
-        except OverlayError as error:
-            advice = " It was kept from an earlier version: give --overlay or --drop-overlay."
-            raise OverlayError(error.message + (advice if overlays is None else "")) from None
+    try:
+        draft = Draft(whole, chosen)
+    except OverlayError as error:
+        advice = " It was kept from an earlier version: give --overlay or --drop-overlay."
+        raise OverlayError(error.message + (advice if overlays is None else "")) from None
     same = latest if latest and outline_of(latest).hash == outline.hash else draft.earlier
     if same and not url:  # The same bytes, from a file this time.
         url, fetching = same.url, Provenance.of(same).fetching
@@ -152,12 +166,3 @@ def _without(overlays: Sequence[Overlay], dropped: Sequence[str]) -> list[Overla
     for name in sorted(gone.difference(names)):
         raise NotFound(f"The document has no overlay {shorten(name, 80)}.{suggestion(name, names)}")
     return [each for each in overlays if each.name not in gone]
-
-
-@contextmanager
-def _document_errors() -> Iterator[None]:
-    try:
-        yield
-    except DocumentError as error:
-        kind = TooLarge if error.code == TooLarge.code else Invalid
-        raise kind(error.message, code=error.code) from None

@@ -11,6 +11,7 @@ from rwx.openapi import BrokenReference, Document, Operation
 
 MAX_CHANGES = 20
 _MAX_COMPARISONS = 20_000
+_MAX_DEPTH = 40
 _ABSENT = object()
 _PROSE = ("summary", "description", "title", "example", "examples")
 
@@ -65,8 +66,11 @@ def _outline(document: Document, operation: Operation) -> dict[str, Any]:
 def _differences(old_document: Document, old: Any, new_document: Document, new: Any) -> Iterator[str]:
     pending: deque[tuple[tuple[str, ...], Any, Any]] = deque([((), old, new)])
     compared: dict[tuple[int, int], object] = {}
-    while pending and len(compared) < _MAX_COMPARISONS:
+    while pending:
         path, before, after = pending.popleft()
+        if len(compared) >= _MAX_COMPARISONS or len(path) > _MAX_DEPTH:
+            yield "its schemas are too large to compare in full"
+            return
         if isinstance(before, dict | list) and type(before) is type(after):
             if (id(before), id(after)) in compared:
                 continue

@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
+from rest_tools.wire.schema.work import spend
 from rwx.openapi import BrokenReference, Document, Operation
 
 # Of responses only the media types count, which choose the Accept: the node passes on whatever comes.
@@ -34,6 +35,7 @@ def fingerprint(document: Document, operation: Operation) -> str:
         source[name], found = summaries[id(value)]
         referred |= found
     references = sorted(referred | _references(source))
+    spend(len(references))
     for reference in references:
         if reference not in known:
             _digest_all_from(document, reference, known)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 from typing import Any
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -10,6 +11,8 @@ _STRING_OR_COMMENT = re.compile(rf"{_STRING}|({_COMMENT})", re.DOTALL)
 # Each match skips to the next bracket, or the next bracket or key, so that Python sees few of them.
 _BRACKET = re.compile(rf'(?:[^"/\[\]{{}}]++|{_STRING}|{_COMMENT}|/)*+(.?)', re.DOTALL)
 _BRACE_OR_KEY = re.compile(rf'(?:[^"/{{}}]++|(?>{_STRING})(?!\s*+:)|{_COMMENT}|/)*+({_STRING}|.?)', re.DOTALL)
+# Each match ends at the comma or the bracket before a value.
+_VALUE = re.compile(rf'(?:[^"/,\[{{]++|{_STRING}|{_COMMENT}|/|[\[{{]\s*+[\]}}])*+.?', re.DOTALL)
 
 
 class RepeatedKey(Exception):
@@ -27,6 +30,13 @@ def load_json(text: str, **options: Any) -> Any:
         if not text.startswith(("//", "/*"), error.pos):
             raise
     return json.loads(_STRING_OR_COMMENT.sub(_blank_comment, text), **options)
+
+
+def has_more_values(text: str, limit: int) -> bool:
+    """Told before parsing, since the two characters of `{}` become 64 bytes."""
+    if sum(map(text.count, ",[{")) < limit:
+        return False
+    return next(islice(_VALUE.finditer(text), limit + 1, None), None) is not None
 
 
 def explain(error: json.JSONDecodeError) -> str:

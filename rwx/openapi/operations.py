@@ -61,7 +61,9 @@ class OperationReader:
             elif path in self.unread_paths:
                 operation = replace(operation, problem=self.unread_paths[path])
             self.operations[operation.key] = operation
-            self._inputs_read += len(operation.servers) + len(operation.security)
+            self._inputs_read += len(operation.servers) + len(operation.security) + len(operation.tags)
+            # A path's `$ref` can give one long text to every operation.
+            self._inputs_read += (len(operation.summary) + len(operation.description)) // 100
             self._check_size()
 
     def _check_size(self) -> None:
@@ -69,7 +71,7 @@ class OperationReader:
         if len(self.operations) > MAX_OPERATIONS or self._inputs_read > MAX_INPUTS:
             raise DocumentError(
                 f"The document is too large: the limit is {MAX_OPERATIONS:,} operations, "
-                f"with {MAX_INPUTS:,} parameters, media types, servers and security rules among them.",
+                f"with {MAX_INPUTS:,} parameters, media types, servers, tags and security rules among them.",
                 code="too_large",
             )
 

@@ -5,17 +5,28 @@ import io
 import json
 import re
 import zlib
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from rwx.openapi.errors import DocumentError, NotOpenApi
 from rwx.openapi.json_text import (
     RepeatedKey,
     explain,
+    has_more_values,
     load_json,
     place_of_excess_nesting,
     place_of_repeated_key,
 )
-from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep, too_large
+from rwx.openapi.limits import (
+    MAX_DOCUMENT_BYTES,
+    MAX_NESTING,
+    MAX_VALUES,
+    out_of_memory,
+    too_deep,
+    too_large,
+    too_many_values,
+)
 
 _GZIP_MAGIC = b"\x1f\x8b"
 # JSON is also YAML, but YAML would read a slip such as `tru` as text, so what opens like JSON must be JSON.
@@ -37,18 +48,28 @@ def parse_value(data: bytes) -> dict[str, Any] | list[Any]:
     """The same, for a part of a document, which may be a list."""
     if len(data) > MAX_DOCUMENT_BYTES:
         raise too_large()
-    text = decode(_gunzip(data) if data.startswith(_GZIP_MAGIC) else data)
-    if _OPENS_LIKE_MARKUP.match(text):
-        raise NotOpenApi("it is a web page or XML")
-    if _OPENS_LIKE_JSON.match(text):
-        value = _read_json(text)
-    else:
-        from rwx.openapi.yaml_values import read_yaml
-
-        value = read_yaml(text)
+    try:
+        value = _read(decode(_gunzip(data) if data.startswith(_GZIP_MAGIC) else data))
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold all that was built.
+        raise out_of_memory() from None
     if not isinstance(value, dict | list):
         raise NotOpenApi("it is empty" if value is None else "it holds no JSON or YAML object")
     return value
+
+
+def count_values(value: Any) -> int:
+    return 1 + sum(len(node) for level in _levels(value) for node in level)
+
+
+def _read(text: str) -> Any:
+    if _OPENS_LIKE_MARKUP.match(text):
+        raise NotOpenApi("it is a web page or XML")
+    if _OPENS_LIKE_JSON.match(text):
+        return _read_json(text)
+    from rwx.openapi.yaml_values import read_yaml
+
+    return read_yaml(text)
 
 
 def _gunzip(data: bytes) -> bytes:
@@ -80,6 +101,8 @@ def decode(data: bytes) -> str:
 
 
 def _read_json(text: str) -> Any:
+    if has_more_values(text, MAX_VALUES):
+        raise too_many_values()
     if _SURROGATE.search(text):
         # Half of a pair, left by a tool that cut a description short, could never be stored or printed.
         text = _ESCAPES.sub(lambda match: r"\ufffd" if match[1] else match[0], text)
@@ -96,7 +119,7 @@ def _read_json(text: str) -> Any:
         raise too_deep(place_of_excess_nesting(text, MAX_NESTING)) from None
     except ValueError:
         raise DocumentError("The document holds a number with too many digits.") from None
-    if _is_too_deep(value):
+    if any(islice(_levels(value), MAX_NESTING, None)):
         raise too_deep(place_of_excess_nesting(text, MAX_NESTING))
     return value
 
@@ -110,15 +133,14 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _is_too_deep(value: Any) -> bool:
+def _levels(value: Any) -> Iterator[list[Any]]:
+    """The objects and lists at each depth."""
     level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_NESTING):
+    while level:
+        yield level
         level = [
             child
             for node in level
             for child in (node.values() if type(node) is dict else node)
             if type(child) is dict or type(child) is list
         ]
-        if not level:
-            return False
-    return True

@@ -2,13 +2,20 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import yaml
 
-from rwx.openapi.errors import DocumentError
 from rwx.openapi.fields import Spelled
-from rwx.openapi.limits import MAX_COPIED_VALUES, MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep, too_large
+from rwx.openapi.limits import (
+    MAX_DOCUMENT_BYTES,
+    MAX_NESTING,
+    MAX_VALUES,
+    too_deep,
+    too_large,
+    too_many_values,
+)
 
 _YAML_NUMBERS = {"NaN": ".nan", "Infinity": ".inf", "-Infinity": "-.inf"}
 
@@ -23,11 +30,8 @@ class Copier:
     def copy(self, value: Any, depth: int) -> Any:
         """No two places of the copy share an object, as YAML's aliases do."""
         self._values += 1
-        if self._values > MAX_COPIED_VALUES:
-            raise DocumentError(
-                f"The document is too large{self._when}: the limit is {MAX_COPIED_VALUES:,} values.",
-                code="too_large",
-            )
+        if self._values > MAX_VALUES:
+            raise too_many_values(self._when)
         if isinstance(value, str):
             self._characters += len(value)
             if self._characters > MAX_DOCUMENT_BYTES:
@@ -43,16 +47,29 @@ class Copier:
 
 def serialize(raw: dict[str, Any]) -> bytes:
     """JSON, unless a number has a spelling to keep, such as 1.10 or 08, which takes YAML."""
+    file = _LimitedFile()
     if _has_spelling(raw):
         start, end = (yaml.StreamStartEvent(), yaml.DocumentStartEvent()), yaml.DocumentEndEvent()
-        events = (event for part in (start, _events(raw), (end, yaml.StreamEndEvent())) for event in part)
-        text = yaml.emit(events, Dumper=yaml.CDumper, allow_unicode=True, width=-1)
+        events = chain(start, _events(raw), (end, yaml.StreamEndEvent()))
+        yaml.emit(events, file, Dumper=yaml.CDumper, allow_unicode=True, width=-1)
     else:
-        text = json.dumps(raw, ensure_ascii=False, indent=1) + "\n"
-    data: bytes = text.encode()
-    if len(data) > MAX_DOCUMENT_BYTES:
-        raise too_large(" once written as one file")
-    return data
+        json.dump(raw, file, ensure_ascii=False, indent=1)
+        file.write("\n")
+    return bytes(file.data)
+
+
+class _LimitedFile:
+    """Indentation alone can make a document a hundred times as large."""
+
+    encoding = "utf-8"  # So that PyYAML writes text.
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+
+    def write(self, text: str) -> None:
+        self.data += text.encode()
+        if len(self.data) > MAX_DOCUMENT_BYTES:
+            raise too_large(" once written as one file")
 
 
 def _has_spelling(value: Any) -> bool:

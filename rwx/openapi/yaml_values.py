@@ -12,7 +12,14 @@ import yaml
 
 from rwx.openapi.errors import DocumentError
 from rwx.openapi.fields import spelled
-from rwx.openapi.limits import MAX_ALIASED_VALUES, MAX_DOCUMENT_BYTES, MAX_NESTING, too_deep
+from rwx.openapi.limits import (
+    MAX_ALIASED_VALUES,
+    MAX_DOCUMENT_BYTES,
+    MAX_NESTING,
+    MAX_VALUES,
+    too_deep,
+    too_many_values,
+)
 
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -81,6 +88,7 @@ class _Builder:
         self.root: Any = None
         self._open: list[_Node] = []
         self._anchors: dict[str, _Node] = {}
+        self._values = 0
         self._aliased_values = 0
         self._aliased_characters = 0
 
@@ -130,6 +138,9 @@ class _Builder:
         parent.characters += node.characters
         if node.height >= parent.height:
             parent.height = node.height + 1
+        self._values += type(parent.value) is list or parent.key is not None
+        if self._values >= MAX_VALUES:
+            raise too_many_values()
         if type(parent.value) is list:
             parent.value.append(node.value)
         elif parent.key is None:

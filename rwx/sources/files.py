@@ -14,8 +14,8 @@ from ada_url import URL
 from rwx.errors import LoadError
 from rwx.http import Answer, Client
 from rwx.openapi.errors import DocumentError, reason_of
-from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_FILES, too_large
-from rwx.openapi.parsing import decode, parse_value
+from rwx.openapi.limits import MAX_DOCUMENT_BYTES, MAX_FILES, MAX_VALUES, too_large, too_many_values
+from rwx.openapi.parsing import count_values, decode, parse_value
 from rwx.openapi.references import References
 from rwx.sources.fetching import DOCUMENT_SECONDS, Fetcher
 from rwx.urls import http_url
@@ -72,7 +72,8 @@ class Files:
         self.unread: dict[str, str] = {}
         self._read_path, self._client = read_path, client
         self._origins = {url.origin for url in map(http_url, (start, *origins)) if url}
-        self._sizes: list[int] = []
+        self._sizes: list[int] = []  # Lists, since threads add to them.
+        self._values: list[int] = []
         self._deadline = time.monotonic() + ALL_FILES_SECONDS
 
     def address(self, written: str, base: str) -> str:
@@ -119,6 +120,9 @@ class Files:
             if sum(self._sizes) > MAX_DOCUMENT_BYTES:
                 raise too_large(" with all its files")
             value = decode(data) if address.lower().endswith(_TEXT_SUFFIXES) else parse_value(data)
+            self._values.append(count_values(value))
+            if sum(self._values) > MAX_VALUES:
+                raise too_many_values(" with all its files")
         except DocumentError as error:
             if error.code in ("too_large", "too_deep"):
                 raise DocumentError(f"{self.name(address)}: {error.message}", code=error.code) from None

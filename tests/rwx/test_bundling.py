@@ -258,7 +258,7 @@ def test_files_that_lead_round_in_a_circle_end(tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
-    [(files, "MAX_FILES", 5), (files, "MAX_DOCUMENT_BYTES", 300), (writing, "MAX_COPIED_VALUES", 10_000)],
+    [(files, "MAX_FILES", 5), (files, "MAX_DOCUMENT_BYTES", 300), (writing, "MAX_VALUES", 10_000)],
 )
 def test_the_limits_hold_for_all_files_together(tmp_path, monkeypatch, module, limit, value):
     monkeypatch.setattr(module, limit, value)

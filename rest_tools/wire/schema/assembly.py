@@ -14,7 +14,8 @@ from rest_tools.wire.schema.converter import MAX_INLINE_DEPTH, Context, Converte
 from rest_tools.wire.schema.keywords import Detail, described
 from rest_tools.wire.schema.repeats import share_repeats
 from rest_tools.wire.schema.shapes import shapes_of
-from rest_tools.wire.schema.tree import ANNOTATIONS, Schema, map_subschemas, size_of
+from rest_tools.wire.schema.tree import ANNOTATIONS, HOLDS_SCHEMAS, Schema, map_subschemas, size_of
+from rest_tools.wire.schema.work import BYTES_PER_STEP, spend
 from rwx.openapi import Document
 
 MAX_SCHEMA_BYTES = 64 * 1024
@@ -43,6 +44,7 @@ def input_schema(document: Document, fields: Sequence[Field]) -> Schema:
     """The fullest schema that fits the limit. It shares parts with others, so it must not be changed."""
     if document not in _converters:
         _converters[document] = [Converter(shapes_of(document), detail) for detail in Detail]
+    tried = None
     for converter in _converters[document]:
         roots = [converter.link("field", field.schema, Context(field.place)) for field in fields]
         attempt = (*roots, *((field.name, field.required, field.description) for field in fields))
@@ -50,11 +52,14 @@ def input_schema(document: Document, fields: Sequence[Field]) -> Schema:
         if fragments is None:
             continue
         schema = _Assembly(fragments, roots, converter.detail).join(fields)
-        if (
-            size_of(schema) <= MAX_SCHEMA_BYTES
-            or size_of(schema := share_repeats(schema)) <= MAX_SCHEMA_BYTES
-        ):
-            return schema
+        if schema != tried:  # Else there was no prose to leave out.
+            tried, size = schema, size_of(schema)
+            spend(size // BYTES_PER_STEP)
+            if size <= MAX_SCHEMA_BYTES:
+                return schema
+            spend(size // BYTES_PER_STEP)
+            if size_of(schema := share_repeats(schema)) <= MAX_SCHEMA_BYTES:
+                return schema
         converter.too_large.add(attempt)
     raise NotShareable(
         f"its input schema is over {MAX_SCHEMA_BYTES // 1024} KiB, even without descriptions and examples"
@@ -65,14 +70,15 @@ def _reachable(converter: Converter, roots: list[Link]) -> dict[Link, Fragment] 
     fragments: dict[Link, Fragment] = {}
     room = _WORTH_ASSEMBLING[converter.detail]
     pending = list(roots)
-    while pending:
+    while pending and room >= 0:
         link = pending.pop()
         if link not in fragments:
             fragment = fragments[link] = converter.follow(link)
             room -= fragment.size
-            if room < 0:
-                return None
             pending += fragment.links
+    spend(len(fragments) + sum(len(each.links) for each in fragments.values()))
+    if room < 0:
+        return None
     _refuse_endless(fragments)
     return fragments
 
@@ -95,7 +101,7 @@ class _Assembly:
         self._detail = detail
         uses = Counter(link for fragment in fragments.values() for link in fragment.links)
         self._shared = {link for link, count in uses.items() if count > 1}
-        if self._shared:
+        if self._shared and sum(each.size for each in fragments.values()) <= AGENT_SCHEMA_BYTES:
             self._shared -= self._affordable()
         self._names: dict[Link, str] = {}
         self._namesakes: Counter[str] = Counter()
@@ -143,7 +149,12 @@ class _Assembly:
     def _resolved(self, schema: Any, depth: int) -> Any:
         if not isinstance(schema, dict):
             return schema
-        resolved = map_subschemas(schema, lambda member: self._resolved(member, depth + 1))
+        if not HOLDS_SCHEMAS.isdisjoint(schema):
+            resolved = map_subschemas(schema, lambda member: self._resolved(member, depth + 1))
+        elif "$ref" in schema:
+            resolved = dict(schema)
+        else:
+            return schema
         link = resolved.pop("$ref", None)
         if link is None:
             return resolved
@@ -151,7 +162,7 @@ class _Assembly:
             return {"$ref": f"#/$defs/{self._name(link)}"} | resolved
         target = self._written(link, depth + 1)
         if isinstance(target, dict) and resolved.keys() <= ANNOTATIONS:
-            return target | resolved
+            return target | resolved if resolved else target
         return resolved | {"allOf": [target, *resolved.get("allOf", ())]}
 
     def _name(self, link: Link) -> str:

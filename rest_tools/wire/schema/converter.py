@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from autopilot.schemas import pattern_keyword
 from rest_tools.wire.errors import NotShareable
 from rest_tools.wire.schema.keywords import Detail, plain_keywords
+from rest_tools.wire.schema.loosening import complete_array, may_overlap, or_null
 from rest_tools.wire.schema.shapes import Shapes, discriminator_tags, is_binary
 from rest_tools.wire.schema.tree import (
     ALTERNATIVES,
-    ANNOTATIONS,
     HOLDS_LIST,
     HOLDS_ONE,
     HOLDS_SCHEMAS,
@@ -23,6 +23,7 @@ from rest_tools.wire.schema.tree import (
     Schema,
     size_of,
 )
+from rest_tools.wire.schema.work import BYTES_PER_STEP, spend
 
 MAX_INLINE_DEPTH = 12
 """Schemas nested deeper go to `$defs`, which keeps every walk over a published schema shallow."""
@@ -37,7 +38,6 @@ FILE_SCHEMA: Schema = {
     "required": ["base64"],
     "additionalProperties": False,
 }
-_COMPOSING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "not", "if", "const"})
 # Before 3.1 whatever stands beside a $ref is ignored. These few are kept, as their authors meant.
 _BESIDE_OLD_REFERENCES = ("$ref", "description", "nullable", "x-nullable")
 
@@ -97,12 +97,14 @@ class Converter:
             fragment = Fragment()
             fragment.schema = self._convert(link.node, _Position(fragment, link.context))
             fragment.size = size_of(fragment.schema)
+            spend(fragment.size // BYTES_PER_STEP)
             self._fragments[link] = fragment
         return fragment
 
     def _convert(self, node: Any, at: _Position) -> Any:
         if not isinstance(node, dict):
             return node if isinstance(node, bool) else {}
+        spend(len(node) + len(at.context.read_only))
         if at.depth > MAX_INLINE_DEPTH:
             return {"$ref": self._linked("nested", node, at.context, at)}
         if "$ref" in node and not self._shapes.is_2020:
@@ -116,9 +118,9 @@ class Converter:
             if keyword in node:
                 schema["$ref"] = self._reference(node[keyword], at)
         if "array" in schema.get("type", ()) and "unevaluatedItems" not in schema:
-            _complete_array(schema)
+            complete_array(schema)
         nullable = node.get("nullable") is True or node.get("x-nullable") is True
-        return _or_null(schema) if nullable and not self._shapes.is_2020 else schema
+        return or_null(schema) if nullable and not self._shapes.is_2020 else schema
 
     def _add_subschemas(self, schema: Schema, node: Schema, at: _Position) -> _Position:
         """Returns the position for whatever else applies to the same value."""
@@ -139,7 +141,9 @@ class Converter:
                 keyword, value = ("items", value[0]) if len(value) == 1 else ("prefixItems", value)
             converted = self._held(keyword, value, node, _inside(keyword, at))
             if converted is not None:
-                schema["anyOf" if keyword == "oneOf" and self._may_overlap(node) else keyword] = converted
+                schema["anyOf" if keyword == "oneOf" and may_overlap(self._shapes, node) else keyword] = (
+                    converted
+                )
         if isinstance(names := node.get("required"), list):
             names = [str(name) for name in names if isinstance(name, str | int) and name not in read_only]
             if names:
@@ -181,24 +185,6 @@ class Converter:
             for member, own in zip(members, tags, strict=True)
         ]
 
-    def _may_overlap(self, node: Schema) -> bool:
-        """Whether the alternatives of a oneOf may share a value that no author means to forbid."""
-        if "anyOf" in node:
-            return False
-        members = node["oneOf"]
-        types = [self._shapes.types(member) for member in members]
-        texts = [member for member, own in zip(members, types, strict=True) if own == {"string"}]
-        return (
-            "discriminator" in node
-            or ({"integer"} in types and {"number"} in types)  # 1 is both.
-            or sum(own == {"array"} for own in types) > 1  # So is [].
-            or any(self._shapes.read_only_names(member) & self._shapes.required(member) for member in members)
-            or (
-                len(texts) > 1
-                and any("format" in part for text in texts for part in self._shapes.parts(text))
-            )
-        )
-
     def _reference(self, reference: Any, at: _Position, *, as_parent: bool = False) -> Link:
         target = self._shapes.document.lookup(reference)
         # Keeping only the names that matter to the target lets most uses share one translation of it.
@@ -224,29 +210,3 @@ def _inside(keyword: str, at: _Position) -> _Position:
     place = at.context.place
     is_part = place is Place.MULTIPART or (place is Place.PART and keyword == "items")
     return _Position(at.fragment, Context(Place.PART if is_part else Place.VALUE), at.depth + 1, False)
-
-
-def _complete_array(schema: Schema) -> None:
-    """Model providers insist on `items`. An enum of plain values on an array is meant for its items."""
-    items = schema.setdefault("items", {})
-    if (
-        schema["type"] == "array"
-        and "enum" in schema
-        and not any(isinstance(c, list) for c in schema["enum"])
-    ):
-        choices = schema.pop("enum")
-        if isinstance(items, dict) and items.get("type", "string") == "string":
-            schema["items"] = {"enum": choices} | items
-
-
-def _or_null(schema: Schema) -> Schema:
-    if not _COMPOSING.isdisjoint(schema):
-        rules = {key: value for key, value in schema.items() if key not in ANNOTATIONS}
-        alternatives = rules["anyOf"] if rules.keys() == {"anyOf"} else [rules]
-        notes = {key: value for key, value in schema.items() if key in ANNOTATIONS}
-        return notes | {"anyOf": [*alternatives, {"type": "null"}]}
-    if kind := schema.get("type"):
-        schema["type"] = list(dict.fromkeys([*([kind] if isinstance(kind, str) else kind), "null"]))
-    if "enum" in schema and None not in schema["enum"]:
-        schema["enum"] = [*schema["enum"], None]
-    return schema

@@ -1,47 +1,61 @@
 """Moves parts that a schema writes out more than once into `$defs`."""
 
-from collections import Counter
 from typing import Any
 
-from rest_tools.wire.schema.tree import Schema, compact, map_subschemas
+from rest_tools.wire.schema.tree import HOLDS_SCHEMAS, Schema, compact, map_subschemas
 
 _SMALLEST_WORTH_SHARING = 40
 
 
 def share_repeats(schema: Schema) -> Schema:
-    numbers: dict[str, int] = {}
-    distinct: list[Any] = []  # each with the numbers of its subschemas in their place
-    sizes: list[int] = []
+    parts = _Parts()
+    top = parts.number(schema)
+    result: Schema = parts.written(top) if any(map(parts.is_repeated, range(top))) else schema
+    return result | {"$defs": result.get("$defs", {}) | parts.shared}
 
-    def number(node: Any) -> int:
-        inner: list[int] = []
 
-        def note(member: Any) -> int:
-            inner.append(number(member))
-            return inner[-1]
+class _Parts:
+    """The distinct subschemas, by number. Recursive closures would keep them until the collector ran."""
 
-        outline = map_subschemas(node, note) if isinstance(node, dict) else node
-        text = compact(outline)
-        if text not in numbers:
-            numbers[text] = len(distinct)
-            distinct.append(outline)
-            sizes.append(len(text) + sum(sizes[member] for member in inner))
-            uses.update(inner)
-        return numbers[text]
+    def __init__(self) -> None:
+        self.shared: dict[str, Any] = {}
+        self._by_text: dict[str, int] = {}
+        self._by_id: dict[int, int] = {}
+        self._outlines: list[Any] = []  # each with the numbers of its subschemas in their place
+        self._sizes: list[int] = []
+        self._uses: list[int] = []
+        self._open: list[int] = []  # the subschemas met so far of those being numbered
 
-    def written(index: int) -> Any:
-        outline = distinct[index]
-        return map_subschemas(outline, placed) if isinstance(outline, dict) else outline
+    def number(self, node: Any) -> int:
+        if (number := self._by_id.get(id(node))) is None:
+            start = len(self._open)
+            is_leaf = not isinstance(node, dict) or HOLDS_SCHEMAS.isdisjoint(node)
+            outline = node if is_leaf else map_subschemas(node, self.number)
+            text = compact(outline)
+            number = self._by_id[id(node)] = self._by_text.setdefault(text, len(self._outlines))
+            if number == len(self._outlines):
+                size = len(text)
+                for member in self._open[start:]:
+                    size += self._sizes[member]
+                    self._uses[member] += 1
+                self._outlines.append(outline)
+                self._sizes.append(size)
+                self._uses.append(0)
+            del self._open[start:]
+        self._open.append(number)
+        return number
 
-    def placed(index: int) -> Any:
-        if uses[index] < 2 or sizes[index] < _SMALLEST_WORTH_SHARING:
-            return written(index)
-        name = f"r--{index}"
-        if name not in shared:
-            shared[name] = written(index)
+    def is_repeated(self, number: int) -> bool:
+        return self._uses[number] > 1 and self._sizes[number] >= _SMALLEST_WORTH_SHARING
+
+    def written(self, number: int) -> Any:
+        outline = self._outlines[number]
+        return map_subschemas(outline, self._placed) if isinstance(outline, dict) else outline
+
+    def _placed(self, number: int) -> Any:
+        if not self.is_repeated(number):
+            return self.written(number)
+        name = f"r--{number}"
+        if name not in self.shared:
+            self.shared[name] = self.written(number)
         return {"$ref": f"#/$defs/{name}"}
-
-    uses: Counter[int] = Counter()
-    shared: dict[str, Any] = {}
-    result: Schema = written(number(schema))
-    return result | {"$defs": result.get("$defs", {}) | shared}

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from rest_tools.wire.errors import NotShareable
 from rest_tools.wire.schema.tree import ALTERNATIVES, Schema
+from rest_tools.wire.schema.work import spend
 from rwx.openapi import Document
 
 _MAX_PARTS = 2000
@@ -35,19 +36,22 @@ class Shapes:
     def parts(self, node: Any, through: tuple[str, ...] = ("allOf", *ALTERNATIVES)) -> list[Schema]:
         """The schema, and every schema that it applies to the same value."""
         found: dict[int, Schema] = {}
-        pending = [node]
+        pending, steps = [node], 0
         while pending:
-            part = pending.pop()
+            part, steps = pending.pop(), steps + 1
             if not isinstance(part, dict) or id(part) in found:
                 continue
             found[id(part)] = part
+            steps += len(_properties(part)) + len(_listed(part.get("required", [])))
             if len(found) > _MAX_PARTS:
+                spend(steps)
                 raise NotShareable(f"a schema is composed of more than {_MAX_PARTS} others")
             if "$ref" in part:
                 pending.append(self.document.lookup(part["$ref"]))
             for keyword in through:
                 if isinstance(part.get(keyword), list):
                     pending.extend(reversed(part[keyword]))
+        spend(steps)
         return list(found.values())
 
     @_remembered

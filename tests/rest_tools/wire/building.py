@@ -66,3 +66,10 @@ def why_not(*parameters, **options):
     with pytest.raises(NotShareable) as caught:
         tool(*parameters, **options)
     return caught.value.message
+
+
+def ring(operations, schemas):
+    """A document in which every operation reaches every schema, each from another start."""
+    linked = {f"S{n}": record(next=ref(f"S{(n + 1) % schemas}"), text=dict(TEXT)) for n in range(schemas)}
+    paths = {f"/p{n}": {"post": {"requestBody": body(ref(f"S{n % schemas}"))}} for n in range(operations)}
+    return {"openapi": "3.0.3", "info": {"title": "Ring"}, "paths": paths, "components": {"schemas": linked}}

@@ -87,7 +87,7 @@ def test_a_bad_overlay_is_named_with_the_cause(given, cause):
 
 
 def test_growth_and_time_are_limited(monkeypatch):
-    monkeypatch.setattr(writing, "MAX_COPIED_VALUES", 10_000)
+    monkeypatch.setattr(writing, "MAX_VALUES", 10_000)
     with pytest.raises(DocumentError, match="too large with its overlays"):
         apply_overlays(parse(SOURCE), [overlay(*[{"target": "$.a.list", "copy": "$.a.list"}] * 60)])
     monkeypatch.setattr(targets, "MAX_SECONDS", -1)
