@@ -52,7 +52,7 @@ class Heartbeat:
     def _beat(self) -> None:
         while held := self._held_after_pause():
             try:
-                with write():
+                with write(beside=()):
                     running = Invocation.objects.filter(id__in=held, state=State.RUNNING)
                     running.update(heartbeats=F("heartbeats") + 1)
             except Unavailable as error:
@@ -81,11 +81,13 @@ class ClaimWatch:
         if not running.exists():
             return
         # Inside `write()` for the same reason: a round counts only if writing was possible.
-        with write():
+        with write(beside=()):
             silence = {beat: before.get(beat, -1) + 1 for beat in running.values_list("id", "heartbeats")}
-            for (invocation_id, _), rounds in silence.items():
-                if rounds >= SILENT_ROUNDS:
-                    finish(running.get(id=invocation_id), _INTERRUPTED)
+        if lost := [key for (key, _), rounds in silence.items() if rounds >= SILENT_ROUNDS]:
+            with write():
+                for invocation in running.filter(id__in=lost):
+                    if silence.get((invocation.id, invocation.heartbeats)):
+                        finish(invocation, _INTERRUPTED)
         self._silence = silence
 
 
