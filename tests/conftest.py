@@ -53,6 +53,7 @@ def new_factory(tmp_path_factory, request):
         lambda: tmp_path_factory.mktemp("node"),
         home / "bnw.sqlite3",
         lambda: request.getfixturevalue("postgres"),
+        forks=True,
     )
 
 

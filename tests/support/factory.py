@@ -25,11 +25,12 @@ def _migrated(server):
 
 class NodeFactory(ExitStack):
     """`new_folder()` gives a place for a home, `empty_database` is a migrated SQLite file to start from, and
-    `postgres()` gives the server.
+    `postgres()` gives the server. With `forks`, all but fresh nodes start their processes by forking.
     """
 
-    def __init__(self, new_folder, empty_database, postgres):
+    def __init__(self, new_folder, empty_database, postgres, *, forks=False):
         super().__init__()
+        self.forks = forks
         self._new_folder, self._empty_database, self._postgres = new_folder, empty_database, postgres
 
     def __call__(self, way="embedded", *, env=None, fresh=False, postgres=None):
@@ -46,6 +47,7 @@ class NodeFactory(ExitStack):
             home.mkdir(mode=0o700)
             shutil.copy(self._empty_database, home)
         node = Node(home, redis=redis, database_url=database_url, env=env)
+        node.forks = self.forks and not fresh
         self.callback(node.close)
         if not fresh:
             node.bnw("node", "id")

@@ -16,6 +16,7 @@ from django.db import connections
 
 from bnwsite import cli, environment
 from tests.support import eventually, free_port
+from tests.support.forking import Forked
 
 BNW = [sys.executable, "-m", "bnwsite"]
 
@@ -42,7 +43,7 @@ class Node:
             "BNW_DATABASE_URL": database_url,
             **(env or {}),
         }
-        self.program, self.process = BNW, None
+        self.program, self.process, self.forks = BNW, None, False
         self._processes, self._clients = [], []
         self._log = home.with_name(f"{home.name}.log")
 
@@ -88,25 +89,35 @@ class Node:
         return json.loads(ran.out)["error"]
 
     def spawn(self, *arguments, **options):
-        """A command as a process, in a group of its own. It writes to `log` unless told otherwise."""
-        with self._log.open("ab") as log:
-            process = subprocess.Popen(
-                [*self.program, *map(str, arguments)],
-                # Without cached bytecode, each start would compile all of the source again.
-                env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", "BNW_HOME": str(self.home), **self.env},
-                start_new_session=True,
-                **{"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options},
-            )
+        """A command as a process, in a group of its own. It writes to `log` unless told otherwise.
+
+        With `forks` it is forked, which is much quicker, unless it has `options` or another `program`.
+        """
+        arguments = [str(each) for each in arguments]
+        # Without cached bytecode, each start would compile all of the source again.
+        env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "BNW_HOME": str(self.home), **self.env}
+        if self.forks and self.program == BNW and not options:
+            process = Forked(arguments, env, self._log)
+        else:
+            with self._log.open("ab") as log:
+                options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options}
+                process = subprocess.Popen(
+                    [*self.program, *arguments], env=env, start_new_session=True, **options
+                )
         self._processes.append(process)
         return process
 
     def start(self, *flags):
-        started_before = self.log.count("BNW is listening")
-        self.process = self.spawn("up", "--port", self.port, *flags)
-        eventually(
-            lambda: self.log.count("BNW is listening") > started_before or self.process.poll() is not None, 60
-        )
-        assert self.process.poll() is None, self.log
+        with self._log.open("a+b") as log:
+            earlier = log.tell()
+
+            def is_listening():
+                log.seek(earlier)
+                return b"BNW is listening" in log.read()
+
+            self.process = self.spawn("up", "--port", self.port, *flags)
+            eventually(lambda: is_listening() or self.process.poll() is not None, 60)
+        assert self.process.poll() is None, self.log[-10_000:]
         return self
 
     def stop(self):
