@@ -46,16 +46,14 @@ def set_letters_where(target: str, where: Settings, letter: str | None, *, by: A
     if not where:
         raise Invalid("Name the operations that you have checked, or give a filter.", code="usage")
 
-    def needs_naming(row: Labelled) -> bool:
-        if letter == UNSET or (row.tighter and "tighter" in where):
-            return False
-        return bool(row.caution) and (letter or row.label.letter) <= row.label.letter
+    def is_left_out(row: Labelled) -> bool:
+        return letter != UNSET and row.needs_naming(where) and (letter or "r") <= row.label.letter
 
     def choose() -> tuple[dict[Labelled, str], list[Labelled]]:
         rows = labels_for(target, where)
         if not rows:
             raise Invalid("No operation fits that filter.", code="nothing_chosen")
-        chosen = {row: letter or row.label.letter for row in rows if not needs_naming(row)}
+        chosen = {row: letter or row.label.letter for row in rows if not is_left_out(row)}
         if not chosen:
             raise Invalid(
                 f"Each operation that fits has a caution, so name those that you have checked. "

@@ -9,11 +9,10 @@ from autopilot.access.capabilities import Label
 from autopilot.errors import NotFound
 from autopilot.models import Capability
 from autopilot.options import Option, Settings, merged
-from autopilot.text import plural
-from rest_tools.apis import choose_rest_tools
+from rest_tools.apis import choose_rest_tools, overview
 from rest_tools.documents.listing import Row, current_listing, is_tighter, listing_of
 from rest_tools.documents.store import find_document, listed_documents, looks_like_hash
-from rest_tools.tools import ToolConfig, config_of, missing_consent
+from rest_tools.tools import ToolConfig, config_of, missing_consent, rest_capabilities
 from rwx.verdict import LETTERS
 
 # A loose letter may let something run unasked, whereas a tight one only costs an approval.
@@ -51,6 +50,10 @@ class Labelled:
             return f"It is now judged {self.tighter.letter}: {self.tighter.reason}"
         return "" if self.label.confirmed else self.listed.caution
 
+    def needs_naming(self, where: Settings) -> bool:
+        """A caution keeps it out of a set, unless the set is of those that are judged tighter."""
+        return bool(self.caution) and "tighter" not in where
+
     def fits(self, where: Settings) -> bool:
         text = f"{self.operation} {self.operation_id or ''} {self.tool or ''} {self.listed.summary}".lower()
         return (
@@ -68,7 +71,8 @@ class Labelled:
 
 
 def filter_in(given: Settings) -> dict[str, Any]:
-    return merged({}, {each.name: given.get(each.name) for each in FILTER_OPTIONS}, FILTER_OPTIONS)
+    where = merged({}, {each.name: given.get(each.name) for each in FILTER_OPTIONS}, FILTER_OPTIONS)
+    return {name: value for name, value in where.items() if str(value).strip()}  # A blank would fit all.
 
 
 def labels_for(target: str, where: Settings | None = None) -> list[Labelled]:
@@ -93,12 +97,9 @@ def judged_tighter(capabilities: Sequence[Capability]) -> dict[str, int]:
     return dict(Counter(names[row.service] for row in _of_tools(capabilities) if row.tighter))
 
 
-def upgrade_notes(capabilities: Sequence[Capability]) -> list[str]:
-    return [
-        f"This version judges {plural(count, 'tool')} of {name} tighter than shared, and has changed none. "
-        f"To review: bnw rest label {name} --tighter"
-        for name, count in judged_tighter(capabilities).items()
-    ]
+def overview_with_upgrades() -> dict[str, Any]:
+    found, counts = overview(), judged_tighter(list(rest_capabilities()))
+    return found | {"apis": [api | {"judged_tighter": counts.get(api["name"], 0)} for api in found["apis"]]}
 
 
 def _of_tools(capabilities: Sequence[Capability]) -> list[Labelled]:

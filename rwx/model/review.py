@@ -82,8 +82,8 @@ def _verdict(
         letter = "w"
     if not decided or (ruling.is_firm and letter < ruled.letter):
         outcomes.undecided += 1
-        unsure = f"The model ({chances}) is not sure enough of a looser letter than x."
-        return ruled.undecided("rwxlite", f"{ruled.reason} {unsure}")
+        why = "may not lower such a letter" if decided else "is not sure enough of a looser letter than x"
+        return ruled.undecided("rwxlite", f"{ruled.reason} The model ({chances}) {why}.")
     if letter == ruled.letter:
         outcomes.kept += 1
         opinion = "keeps"

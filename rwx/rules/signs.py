@@ -26,7 +26,7 @@ def called_a_query(facts: Facts, reading: Reading) -> str:
     verbs = {verb.text for verb in reading.verbs if verb.place != "name"}
     verbs |= words.VERBS.intersection(words_of(facts.operation_id)[:1])
     if found and verbs <= words.READ_VERBS and stem((found[1] or "").lower()) not in words.VERBS:
-        return f'The description calls it a "{found[0].split()[-2].lower()}".'
+        return f'The description begins "{found[0]}", as that of a read does.'
     return ""
 
 

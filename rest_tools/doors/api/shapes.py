@@ -1,6 +1,6 @@
 """What the routes answer, for the API's OpenAPI document."""
 
-from autopilot.doors.api.shapes import FLAG, LETTER, POLICY, TEXT, list_of, maybe, one_of, shape
+from autopilot.doors.api.shapes import FLAG, LETTER, NUMBER, POLICY, TEXT, list_of, maybe, one_of, shape
 from rwx.verdict import MARKERS
 
 _LABELLED = {
@@ -27,7 +27,16 @@ DOCUMENT = shape(
     shared_tools=list_of(shape(api=TEXT, tool=TEXT, status=_STATUS, changes=list_of(TEXT))),
 )
 OVERVIEW = shape(
-    apis=list_of(shape(name=TEXT, document=TEXT, server=TEXT, auth=TEXT, capabilities=list_of(POLICY))),
+    apis=list_of(
+        shape(
+            name=TEXT,
+            document=TEXT,
+            server=TEXT,
+            auth=TEXT,
+            capabilities=list_of(POLICY),
+            judged_tighter=NUMBER,
+        )
+    ),
     documents=list_of(shape(hash=TEXT, title=TEXT, version=TEXT)),
 )
 _LETTERS = list_of(

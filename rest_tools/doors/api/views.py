@@ -8,13 +8,13 @@ from autopilot.doors.api.shapes import REMOVED, SHARED, planned
 from autopilot.doors.api.sign_ins import SIGN_IN, BeginSignIn
 from autopilot.services.oauth.sign_in import authorize, endpoint_to_sign_in
 from autopilot.setup.services import remove_tools
-from rest_tools.apis import choose_rest_tools, overview, remove_document
+from rest_tools.apis import choose_rest_tools, remove_document
 from rest_tools.corrections import set_letters, set_letters_where
 from rest_tools.documents.importing import change_overlays, import_address, import_document
 from rest_tools.documents.report import document_as_json
 from rest_tools.documents.store import find_document
 from rest_tools.doors.api import bodies, shapes
-from rest_tools.labels import FILTER_OPTIONS, filter_in, labels_for
+from rest_tools.labels import FILTER_OPTIONS, filter_in, labels_for, overview_with_upgrades
 from rest_tools.sharing import Selection, share
 from rwx.openapi import MAX_DOCUMENT_BYTES
 
@@ -63,7 +63,7 @@ class Apis(OwnerView):
     @extend_schema(operation_id="listApis", responses={200: shapes.OVERVIEW})
     def get(self, request: Request) -> Response:
         """The connected APIs with their tools, and the imported documents."""
-        return Response(overview())
+        return Response(overview_with_upgrades())
 
 
 class OneApi(SetupView):

@@ -11,24 +11,30 @@ from autopilot.doors.cli.plans import PLAN_ARGUMENTS, applied, removed_printout
 from autopilot.errors import NotFound
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.setup.services import remove_tools
-from rest_tools.apis import call_directly, choose_rest_tools, overview, remove_document
+from autopilot.text import plural
+from rest_tools.apis import call_directly, choose_rest_tools, remove_document
 from rest_tools.documents.store import find_document, looks_like_hash
-from rest_tools.labels import upgrade_notes
-from rest_tools.tools import rest_capabilities
+from rest_tools.labels import overview_with_upgrades
 
 
 class ApiActions:
     @action(name="list")
     def list_(self, options: Namespace) -> Printout:
         """Show the connected APIs with their tools, and the imported documents."""
-        data = overview()
+        data = overview_with_upgrades()
         sections = [_api(api) for api in data["apis"]] or ["No API is connected."]
         if data["documents"]:
             cells = [(each["hash"][:12], each["title"], each["version"]) for each in data["documents"]]
             sections.append(table(["Document", "Title", "Version"], cells))
         problems = {tool["problem"]: None for api in data["apis"] for tool in api["capabilities"]}
+        upgrades = (
+            f"This version judges {plural(api['judged_tighter'], 'tool')} of {api['name']} tighter than "
+            f"shared, and has changed none. To review: bnw rest label {api['name']} --tighter"
+            for api in data["apis"]
+            if api["judged_tighter"]
+        )
         hint = (
-            "\n".join(filter(None, [*problems, *upgrade_notes(list(rest_capabilities()))]))
+            "\n".join(filter(None, [*problems, *upgrades]))
             if data["documents"]
             else "Next: bnw rest import FILE_OR_ADDRESS"
         )

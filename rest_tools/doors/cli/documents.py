@@ -98,7 +98,10 @@ def _next_decision(target: str, where: Settings, rows: list[Labelled]) -> str:
     if any(row.tighter for row in rows):
         return f"To take the new letters: bnw rest label {target} --tighter --unset (--confirm keeps yours)"
     if where:
-        return f"To confirm these {len(rows):,}, add --confirm. With --dry-run you see what that would do."
+        named = sum(row.needs_naming(where) for row in rows)
+        together = f"To confirm {len(rows) - named:,} together, add --confirm. --dry-run shows the plan."
+        by_name = f"To confirm {named:,} with a caution: bnw rest label {target} OPERATION --confirm"
+        return "\n".join([together] * (named < len(rows)) + [by_name] * (named > 0))
     return (
         f"Next: bnw rest label {target} OPERATION --confirm (or --set r|w|x)\n"
         f"To review the reads in doubt together: bnw rest label {target} --doubtful --with-letter r"
@@ -110,11 +113,12 @@ def _labels(report: Report) -> Printout:
     cells = [
         (row["letter"], row["marker"], row["operation_id"] or row["operation"], _why(row)) for row in rows
     ]
-    hints = [row["stopped"] for row in rows if row["stopped"]] + [
-        f"Left out, to confirm by name: {row['operation']}. {row['caution']}"
-        for row in report.get("left_out", ())
-    ]
-    return Printout(report, table(["Letter", "Marker", "Operation", "Why"], cells), "\n".join(hints))
+    sections = [table(["Letter", "Marker", "Operation", "Why"], cells)]
+    if left_out := [(row["operation"], row["caution"]) for row in report.get("left_out", ())]:
+        sections.append(table(["Left out, to confirm by name", "Caution"], left_out))
+    return Printout(
+        report, "\n\n".join(sections), "\n".join(row["stopped"] for row in rows if row["stopped"])
+    )
 
 
 def _why(row: dict[str, Any]) -> str:

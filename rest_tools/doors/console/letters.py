@@ -41,6 +41,7 @@ def review(request: HttpRequest, name: str) -> HttpResponse:
         "rows": [(row, row.listed.summary, picked.pop(row.tool or "", "")) for row in sheet],
         "picked_elsewhere": list(picked.items()),
         "where": where,
+        "together": sum(not row.needs_naming(where) for row in rows) if where else 0,
         "tags": sorted({tag for row in everything for tag in row.listed.tags}),
         "tighter": sum(row.tighter is not None for row in everything),
         "letters": LETTERS,
