@@ -160,7 +160,6 @@ def _edit_for_good(reading: Reading) -> _Finding | None:
 def _one_way_verb(reading: Reading) -> _Finding | None:
     if verb := _first(reading.verbs, words.ONE_WAY_VERBS):
         return _one_way("verb", verb, words.ONE_WAY_VERBS[verb.text])
-    # A server that is stopped can start again, whereas a run is over.
     if (verb := _first(reading.verbs, {"stop"})) and _first(reading.things, words.RUNNING_NOUNS):
         return _one_way("verb", verb, Kind.CANCELLATION)._replace(is_firm=True)
     return None

@@ -112,6 +112,7 @@ ONE_WAY_NOUNS = _by_word({
     """,
 })  # fmt: skip
 
+# Stopping one of these ends it for good.
 RUNNING_NOUNS = _words("build execution job pipeline run scan test")
 
 # Things that are only stored, so that a POST which makes one is a plain create.
