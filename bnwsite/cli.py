@@ -5,7 +5,10 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
 
 import django
 from django.core.management import execute_from_command_line, get_commands
@@ -31,9 +34,23 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed, as by `>&-`.
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every character.
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        try:
+            _answer(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        _fail_to_write(error)
+
+
+def _answer(arguments: list[str]) -> None:
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:], "--json"]
     if arguments in ([], ["help"], ["-h"], ["--help"]):
@@ -46,12 +63,17 @@ def main(argv: Sequence[str] | None = None) -> None:
         except BnwError as error:
             _show_error(error, as_json="--json" in arguments)
             sys.exit(2 if error.code == "usage" else 1)
-        except KeyboardInterrupt:
-            sys.exit(130)
-        except BrokenPipeError:
-            # The reader has seen enough, as `head` has. Python would complain again when it flushes.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(141)
+
+
+def _fail_to_write(error: OSError) -> NoReturn:
+    """Commands explain their own system errors, so this one came from printing."""
+    with suppress(OSError):
+        print(
+            f"Error: The output could not be written: {error.strerror or error}.", file=sys.stderr, flush=True
+        )
+    for stream in (sys.stdout, sys.stderr):  # Python would complain again when it flushes them.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(141 if isinstance(error, BrokenPipeError) else 1)
 
 
 def _run(arguments: list[str]) -> None:

@@ -1,6 +1,9 @@
 """Commands as people type them."""
 
 import json
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -51,6 +54,25 @@ def test_removing_a_secret_names_the_apis_that_it_stops(node, upstream):
     ran = node.run("provider", "secret", "remove", shop.secret)
 
     assert f"Calls to {shop.name} wait" in ran.out + ran.err
+
+
+@pytest.mark.parametrize("typed", ["provider list --json", "provider lost --json", "provider list --help"])
+def test_a_full_disk_for_the_output_gets_one_line(node, typed):
+    with Path("/dev/full").open("w") as full:
+        process = node.spawn(*typed.split(), stdout=full, stderr=subprocess.PIPE, text=True)
+
+    assert process.communicate()[1] == "Error: The output could not be written: No space left on device.\n"
+    assert process.returncode == 1
+
+
+def test_a_closed_pipe_gets_one_line(node):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = node.spawn("--help", stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+
+    assert process.communicate()[1] == "Error: The output could not be written: Broken pipe.\n"
+    assert process.returncode == 141
 
 
 def test_a_home_whose_database_is_missing_does_not_begin_again_under_the_same_keys(node):

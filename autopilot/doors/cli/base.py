@@ -56,6 +56,9 @@ class _Parser(CommandParser):
             self.error(f"unrecognized arguments: {' '.join(extra)}")
         return namespace, extra
 
+    def print_help(self, file: Any = None) -> None:
+        print(self.format_help(), end="", file=file)  # argparse would hide a failure to write.
+
     def error(self, message: str) -> NoReturn:
         raise Invalid(f"{message}. See `{self.prog} --help`.", code="usage")
 
