@@ -15,6 +15,7 @@ from autopilot.net.charsets import charset_of
 from autopilot.net.headers import media_type_of
 from autopilot.net.redaction import RedactedChunks, without_broken_secret
 from autopilot.schemas import compact_json, read_json
+from autopilot.services.retry_after import retry_advice
 from rest_tools.wire.media import is_json
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ def output_of(
     """Whatever the API answered is an output."""
     body = _Body(answer, secrets, max_bytes)
     output: dict[str, Any] = {"status": answer.status, "headers": headers, **body.fields}
-    notes = [note, *body.notes]
+    notes = [retry_advice(answer.status, headers), note, *body.notes]
     if answer.cut:
         output["cut"] = True
         notes.append(f"This is only the start of the answer: {answer.cut}.")

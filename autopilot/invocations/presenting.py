@@ -20,6 +20,8 @@ from autopilot.invocations.payloads import error_of, input_of, output_of
 from autopilot.invocations.reading import repeated_by
 from autopilot.invocations.rights import credential_link
 from autopilot.models import Identity, Invocation, State
+from autopilot.services.retry_after import RETRY_STATUSES
+from autopilot.text import shorten
 
 # A list opens small inputs and only a few large ones.
 _ROOM_FOR_LARGE_INPUTS = 1 << 20
@@ -41,6 +43,14 @@ def advice_on(invocation: Invocation) -> str | None:
     """For the owner, who alone can act on it."""
     is_refused = invocation.error_code == InputRefused.code
     return refusal_advice(invocation.revision.kind) if is_refused and invocation.revision else None
+
+
+def when_to_retry(invocation: Invocation) -> str:
+    """A REST output's note, which a long body would bury. Any other kind has it in its error's message."""
+    match output_of(invocation) if invocation.status in RETRY_STATUSES else None:
+        case {"note": str(note)}:
+            return shorten(note, 500)
+    return ""
 
 
 def summary_as_json(invocation: Invocation) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from autopilot.services.credentials import Credentials
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.tokens import issuer_urls, note_answer
 from autopilot.services.personal import as_used
+from autopilot.services.retry_after import retry_advice
 from autopilot.text import shorten
 
 _MAX_REFUSAL_BYTES = 4096
@@ -37,7 +38,12 @@ def send_request(
     with stream(method, url, reach=reach, timeout=timeout, headers=headers, body=body) as answer:
         if credentials.tokens:
             note_answer(credentials.tokens, answer.status)
-        yield answer
+        try:
+            yield answer
+        except CallFailed as failure:
+            if advice := retry_advice(answer.status, answer.headers):
+                raise type(failure)(f"{failure.message} {advice}", code=failure.code) from None
+            raise
 
 
 def credentials_refused(answer: Stream, credentials: Credentials, role: str = "The server") -> BadAnswer:

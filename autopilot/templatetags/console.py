@@ -16,6 +16,7 @@ from autopilot.doors.console import markup
 from autopilot.doors.console.icons import ICONS
 from autopilot.invocations.fields import Field, with_input_lines
 from autopilot.invocations.outcomes import awaited, outcome_in_words, outcome_of
+from autopilot.invocations.presenting import when_to_retry
 from autopilot.models import Capability, Invocation, Mode
 from autopilot.people.identities import name_of
 
@@ -24,6 +25,7 @@ register.filter("verdict", verdict_in_words)
 register.filter("code", markup.code)
 register.filter("marked", markup.marked)
 register.filter("awaited", awaited)
+register.filter("when_to_retry", when_to_retry)
 register.filter("with_input_lines", with_input_lines)
 register.filter("name_of", name_of)
 register.filter("json", json.dumps)

@@ -19,6 +19,7 @@ from autopilot.schemas import json_text
 from autopilot.services.credentials import Credentials
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.tokens import note_answer
+from autopilot.services.retry_after import retry_advice
 from autopilot.services.sending import send_request
 
 _EVENTS = "text/event-stream"
@@ -64,6 +65,8 @@ class HttpChannel:
             return self._response(message, answer)
 
     def _response(self, message: Message, answer: Stream) -> Message | None:
+        if answer.status == 429 and retry_advice(answer.status, answer.headers):
+            raise BadAnswer("The server answered 429.")  # Raised here, it gains that advice.
         if message["method"] == "initialize" and answer.status == 200 and _SESSION in answer.headers:
             self._session = {_SESSION: answer.headers[_SESSION]}
         if "id" not in message and answer.status < 300:

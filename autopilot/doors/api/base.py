@@ -18,6 +18,7 @@ from autopilot.models import Identity
 from autopilot.people.actors import Actor
 from autopilot.people.tokens import authenticate
 from autopilot.schemas import read_json
+from autopilot.schemas.values import MAX_NESTING
 from autopilot.store import is_outage, unavailable
 from autopilot.text import shorten, size_in_words, suggestion
 
@@ -33,7 +34,8 @@ class StrictJson(BaseParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        return read_json(stream.read(), what="The request's body")
+        # An input lies inside the body, and is held to its own limit there, as in every other door.
+        return read_json(stream.read(), what="The request's body", nesting=2 * MAX_NESTING)
 
 
 class StrictSerializer(serializers.Serializer[Any]):

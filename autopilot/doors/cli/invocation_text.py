@@ -8,7 +8,7 @@ from autopilot.invocations.decisions import what_it_needs
 from autopilot.invocations.files import has_file
 from autopilot.invocations.outcomes import OUTCOMES, outcome_in_words
 from autopilot.invocations.payloads import error_of
-from autopilot.invocations.presenting import advised_as_json
+from autopilot.invocations.presenting import advised_as_json, when_to_retry
 from autopilot.models import Invocation, State, WaitingFor
 from autopilot.schemas import compact_json
 from autopilot.text import plural, visible
@@ -27,6 +27,7 @@ def invocation_answer(invocation: Invocation, *, fails_with_it: bool = False) ->
         hint = f"Its evidence: bnw invoke receipt {short_id}" if is_completed else data["advice"] or ""
         if has_file(invocation):
             hint = f"Save its file: bnw invoke show {short_id} -o FILE"
+        hint = when_to_retry(invocation) or hint
     elif invocation.is_pending:
         lines.append(what_it_needs(invocation))
         if invocation.waiting_for == WaitingFor.PROVIDER and not invocation.provider_id:
