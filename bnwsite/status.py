@@ -1,66 +1,50 @@
-"""`bnw node status`: the facts, and for each thing that is wrong, how to mend it."""
+"""`bnw node status`: the facts, the node's problems, and those that only a command can find."""
 
-import shutil
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 
 from django.conf import settings
 from django.db import connection
 
-from autopilot.access.backend import readiness_of
-from autopilot.errors import BnwError, CallFailed, Invalid, NotReady, Unavailable
+from autopilot.backends.outputs import parsed
+from autopilot.doors.console.health import survey
+from autopilot.doors.status import count_workers, found_by, home_problems, node_problems, tool_problems
+from autopilot.doors.status.problem import Problem
+from autopilot.errors import CallFailed, Invalid, Unavailable
 from autopilot.home import home_path, node_url, running_node
-from autopilot.invocations.notifications import last_failure
-from autopilot.models import PENDING, Capability, Invocation, WaitingFor
+from autopilot.models import PENDING, Invocation, WaitingFor
 from autopilot.net import Reach, fetch
 from autopilot.people.node import node_keys
-from autopilot.services.secrets import stored_secret_names
 from autopilot.startup import open_node
 from autopilot.store import database_errors, write
-from autopilot.text import plural
 
-LOW_DISK_BYTES = 100 << 20
+Facts = dict[str, object]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Status:
-    facts: dict[str, object] = field(default_factory=dict)
-    problems: list[BnwError] = field(default_factory=list)
+    facts: Facts
+    problems: list[Problem]
 
 
 def examine() -> Status:
-    status = Status(
-        {"version": version("bnw"), "home": str(home_path()), "database": connection.display_name}
-    )
-    opened = _passes(_database, status)
-    needing_the_database = [_workers, _tools, _requests, _notifications] if opened else []
-    for check in (_disk, _secrets, _process, *needing_the_database):
-        _passes(check, status)
-    return status
+    facts: Facts = {"version": version("bnw"), "home": str(home_path()), "database": connection.display_name}
+    unusable = found_by(partial(_database, facts))
+    stopped = found_by(partial(_process, facts))
+    others = home_problems() if unusable else node_problems() + found_by(partial(_tools_and_calls, facts))
+    return Status(facts, [*unusable, *stopped, *others])
 
 
-def _passes(check: Callable[[Status], None], status: Status) -> bool:
+def _database(facts: Facts) -> Iterator[Problem]:
     try:
         with database_errors():
-            check(status)
-    except BnwError as problem:
-        status.problems.append(problem)
-    except OSError as error:
-        status.problems.append(Unavailable(f"{error}.", code="system_error"))
-    else:
-        return True
-    return False
-
-
-def _database(status: Status) -> None:
-    try:
-        open_node()
-        status.facts["id"] = node_keys().id
-        with write():
-            pass
+            open_node()
+            facts["id"] = node_keys().id
+            with write():
+                pass
     except Unavailable as error:
         if error.code != "database_unavailable":
             raise
@@ -69,68 +53,34 @@ def _database(status: Status) -> None:
             if connection.vendor == "sqlite"
             else "Check that PostgreSQL runs and that BNW_DATABASE_URL is right."
         )
-        raise Unavailable(f"{error.message} {remedy}", code=error.code) from None
+        yield Problem(error.code, f"{error.message} {remedy}")
 
 
-def _disk(status: Status) -> None:
-    if home_path().is_dir() and (free := shutil.disk_usage(home_path()).free) < LOW_DISK_BYTES:
-        raise Unavailable(
-            f"Only {free >> 20} MiB are free on the disk of {home_path()}. Free some space; "
-            "`bnw node retention DAYS` purges old payloads.",
-            code="low_disk",
-        )
-
-
-def _secrets(status: Status) -> None:
-    stored_secret_names()
-
-
-def _process(status: Status) -> None:
+def _process(facts: Facts) -> Iterator[Problem]:
     running = running_node()
-    status.facts["running"] = running is not None
+    facts["running"] = running is not None
     if running is None:
-        raise Unavailable("No node is running on this home. Start it: `bnw up`.", code="not_running")
-    status.facts |= {"url": node_url(), "pid": running.pid}
-    with suppress(CallFailed, Invalid):
+        yield Problem("not_running", "No node is running on this home. Start it: `bnw up`.")
+        return
+    facts |= {"url": node_url(), "pid": running.pid}
+    try:
         here = Reach(allow_private_network=True)
-        fetch("GET", f"{running.url}/healthz", reach=here, timeout=5, max_bytes=1 << 16)
+        answer = fetch("GET", f"{running.url}/healthz", reach=here, timeout=5, max_bytes=1 << 16)
+    except (CallFailed, Invalid):
+        yield Problem("not_answering", f"The node does not answer at {running.url}. Restart it.")
         return
-    raise Unavailable(f"The node does not answer at {running.url}. Restart it.", code="not_answering")
+    match parsed(answer.body):
+        case {"error": {"code": "stopping"}}:
+            yield Problem("stopping", "The node is stopping, once its running calls have finished.")
 
 
-def _workers(status: Status) -> None:
-    status.facts["calls_run_on"] = "workers" if settings.BNW_REDIS_URL else "embedded threads"
-    if not settings.BNW_REDIS_URL:
-        return
-    from autopilot.runtime.workers import Workers  # Redis is slow to import.
-
-    status.facts["workers"] = workers = Workers(settings.BNW_REDIS_URL).count_workers()
-    if not workers:
-        raise Unavailable("No worker is running, so calls wait. Start one: `bnw worker`.", code="no_worker")
-
-
-def _tools(status: Status) -> None:
-    capabilities = Capability.objects.shared().for_listing()
-    status.facts["tools"] = len(capabilities)
-    stopped = defaultdict(list)
-    for capability in capabilities:
-        if not (readiness := readiness_of(capability.revision)).ready:
-            stopped[readiness.waiting_for, readiness.problem].append(capability.tool)
-    for (waiting_for, problem), tools in stopped.items():
-        which = tools[0] if len(tools) == 1 else f"{tools[0]} and {plural(len(tools) - 1, 'other tool')}"
-        status.problems.append(NotReady(f"{which} cannot run. {problem}", code=f"needs_{waiting_for}"))
-
-
-def _requests(status: Status) -> None:
-    pending = Invocation.objects.incoming().filter(state__in=PENDING)
-    status.facts["pending"] = pending.count()
-    status.facts["waiting_for_you"] = pending.filter(waiting_for=WaitingFor.PROVIDER).count()
-
-
-def _notifications(status: Status) -> None:
-    if failure := last_failure():
-        raise Unavailable(
-            f"The notification of {failure.at:%Y-%m-%d %H:%M} UTC did not arrive. {failure.message} "
-            "Mend its address, and try it: `bnw provider notify --test`.",
-            code="webhook_failing",
-        )
+def _tools_and_calls(facts: Facts) -> Iterator[Problem]:
+    facts["calls_run_on"] = "workers" if settings.BNW_REDIS_URL else "embedded threads"
+    with suppress(Unavailable):  # That is among the node's problems.
+        if (workers := count_workers()) is not None:
+            facts["workers"] = workers
+    health, pending = survey(), Invocation.objects.incoming().filter(state__in=PENDING)
+    facts["tools"] = health.tools
+    facts["pending"] = pending.count()
+    facts["waiting_for_you"] = pending.filter(waiting_for=WaitingFor.PROVIDER).count()
+    return tool_problems(health)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from autopilot.errors import NotReady, NotSent, Unavailable
+from autopilot.errors import NotSent, Unavailable
 from autopilot.services.auth import Auth, Slot
 from autopilot.services.connection import Connection, looks_like_credential
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.tokens import Held, held_by
 from autopilot.services.personal import as_used, caller_of, key_of
-from autopilot.services.secrets import secret_value
+from autopilot.services.secrets import is_sendable, secret_value, unsendable
 from autopilot.store import database_errors
 
 MASK = "********"
@@ -114,11 +114,6 @@ def _read(reader: Callable[..., Stored], *arguments: object) -> Stored:
 
 
 def _sendable(name: str) -> str:
-    value = secret_value(name).strip()
-    if not value.isprintable():
-        raise NotReady(
-            f"The secret {name} holds a line break or a control character, which no request can carry. "
-            f"Run `bnw provider secret set {name}`.",
-            code="bad_secret",
-        )
-    return value
+    if not is_sendable(value := secret_value(name)):
+        raise unsendable([name])
+    return value.strip()

@@ -16,7 +16,7 @@ from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth.sign_in import Begun, begin_sign_in
 from autopilot.services.personal import SHARED_PART, Caller, for_person, seal_key
 from autopilot.services.readiness import personal_problem
-from autopilot.services.secrets import checked_secret
+from autopilot.services.secrets import checked_secret, is_sendable
 from autopilot.store import write
 from autopilot.terms_version import terms_changed
 
@@ -80,8 +80,8 @@ def set_key(own: OwnCredential, secret: str, *, by: Actor) -> None:
     if not origins:
         raise Invalid(f"{own.service} takes a sign-in by OAuth, and no key. Sign in from the console.")
     secret = checked_secret("it", secret)
-    if not secret.isprintable():
-        raise Invalid("A key is one line, with no control character.", code="bad_secret")
+    if not is_sendable(secret):
+        raise Invalid("A key is one line, with no invisible character.", code="bad_secret")
     if "basic" in own.kinds and ":" not in secret:
         raise Invalid(f"{own.service} uses HTTP Basic. Give USER:PASSWORD.", code="bad_secret")
     with write():

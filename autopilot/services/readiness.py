@@ -7,7 +7,7 @@ from autopilot.models import SignIn, WaitingFor
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.oauth import tokens
 from autopilot.services.personal import Caller, caller_of, for_person, stored_key
-from autopilot.services.secrets import missing_secrets
+from autopilot.services.secrets import how_to_set, missing_secrets, unsendable, unsendable_secrets
 
 
 @dataclass(frozen=True)
@@ -18,36 +18,38 @@ class Readiness:
     problem: str = ""
     secrets: tuple[str, ...] = ()  # The names of all that it needs, set or not.
     renewal_due: bool = False  # `renew` has work to do before the next claim.
+    missing: tuple[str, ...] = ()  # The secrets that are not set,
+    unsendable: tuple[str, ...] = ()  # and those that cannot be sent.
+    cause: str = ""  # `problem` without its command, where a page has a button for that.
 
     @property
     def ready(self) -> bool:
         return self.waiting_for is None
 
 
-def readiness_by_secrets(names: tuple[str, ...]) -> Readiness:
-    """For backends: ready if all these secrets are there."""
+def readiness_by_secrets(names: tuple[str, ...], *, keys: tuple[str, ...] = ()) -> Readiness:
+    """For backends: ready if all these secrets are there. `keys` are those of them that go into requests."""
     try:
-        missing = missing_secrets(names)
+        if missing := missing_secrets(names):
+            problem = f"The secret {', '.join(missing)} is not set. {how_to_set(missing)}"
+            return Readiness(WaitingFor.SECRET, problem, names, missing=tuple(missing))
+        if bad := unsendable_secrets(names, keys):
+            return Readiness(WaitingFor.SECRET, unsendable(bad).message, names, unsendable=tuple(bad))
     except NotReady as error:
         return Readiness(WaitingFor.SECRET, error.message, names)
-    if missing:
-        commands = " and ".join(f"`bnw provider secret set {name}`" for name in missing)
-        return Readiness(
-            WaitingFor.SECRET, f"The secret {', '.join(missing)} is not set. Run {commands}.", names
-        )
     return Readiness(secrets=names)
 
 
 def endpoint_readiness(endpoint: Endpoint) -> Readiness:
     if endpoint.connection.per_person:
         return _personal_readiness(endpoint)
-    readiness = readiness_by_secrets(endpoint.connection.secret_names)
+    readiness = _by_its_secrets(endpoint)
     if not (readiness.ready and endpoint.oauth):
         return readiness
     sign_in = tokens.sign_in_of(endpoint.oauth)
-    if problem := tokens.problem_with(sign_in, endpoint):
-        advice = tokens.sign_in_needed(problem, endpoint.oauth).message
-        return replace(readiness, waiting_for=WaitingFor.SIGN_IN, problem=advice)
+    if cause := tokens.problem_with(sign_in, endpoint):
+        problem = tokens.sign_in_needed(cause, endpoint.oauth).message
+        return replace(readiness, waiting_for=WaitingFor.SIGN_IN, problem=problem, cause=cause)
     return replace(readiness, renewal_due=tokens.is_due(sign_in, endpoint))
 
 
@@ -59,11 +61,15 @@ def personal_problem(caller: Caller, endpoint: Endpoint) -> str:
     return tokens.problem_with(sign_in or SignIn(), endpoint)
 
 
+def _by_its_secrets(endpoint: Endpoint) -> Readiness:
+    return readiness_by_secrets(endpoint.connection.secret_names, keys=endpoint.connection.key_names)
+
+
 def _personal_readiness(endpoint: Endpoint) -> Readiness:
     """Outside a call it tells only of what everyone needs, such as the OAuth client's secret."""
     caller = caller_of(endpoint)
     endpoint = for_person(endpoint, caller.person_id or "" if caller else "")
-    readiness = readiness_by_secrets(endpoint.connection.secret_names)
+    readiness = _by_its_secrets(endpoint)
     if not (readiness.ready and caller):
         return readiness
     if problem := personal_problem(caller, endpoint):

@@ -1,5 +1,6 @@
 from functools import partial
 
+from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
@@ -9,15 +10,18 @@ from autopilot.doors.console.activity import activity
 from autopilot.doors.console.health import health
 from autopilot.doors.console.pages import is_current, no_news, page, version_of
 from autopilot.doors.console.visitors import for_everyone, visitor
+from autopilot.doors.status import node_problems
 from autopilot.invocations.fields import with_small_inputs
 from autopilot.invocations.groups import Group, fair_share, groups
 from autopilot.invocations.notifications import waiting_for
 from autopilot.invocations.reading import invocations_of
 from autopilot.models import Invocation, Role
 from autopilot.people.identities import identities
+from autopilot.terms_version import terms_version
 
 _RECENT = 8
 _WAITING = 5
+_PROBLEM_SECONDS = 5
 
 
 @for_everyone
@@ -31,7 +35,10 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     news = version_of(waiting, list(recent.values_list("id", "state", "waiting_for", "purged")))
     day, tools = activity(news), health()
     has_agent = identities(Role.AGENT).exists()
-    version = version_of(news, day.hours, tools.version, has_agent)
+    problems = cache.get_or_set(
+        f"problems:{version_of(news, terms_version())}", node_problems, _PROBLEM_SECONDS
+    )
+    version = version_of(news, day.hours, tools.version, has_agent, problems)
     if is_current(request, version):
         return no_news()
     context = {
@@ -41,6 +48,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "recent": with_small_inputs(invocations_of(None).for_listing())[:_RECENT],
         "day": day,
         "health": tools,
+        "problems": problems,
         "doubts": list(tools.doubts.items()),
         "has_agent": has_agent,
     }

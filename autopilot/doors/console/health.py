@@ -8,15 +8,18 @@ from django.core.cache import cache
 
 from autopilot.access.backend import Readiness, readiness_of
 from autopilot.doors.console.pages import version_of
-from autopilot.errors import NotReady
 from autopilot.models import Capability, Mode, WaitingFor
-from autopilot.services.secrets import missing_secrets
+from autopilot.services.secrets import secrets_version
 from autopilot.setup.kinds import kind_of
 from autopilot.terms_version import terms_version
 
-# A change of terms shows at once. This is for the rest: a sign-in that expires, a file edited by hand.
+# A change of terms or of secrets shows at once. This is for the rest, such as a sign-in that expires.
 _SECONDS = 60
-_NEEDS = {WaitingFor.SECRET: "a secret", WaitingFor.SIGN_IN: "a sign-in", WaitingFor.REVIEW: "a review"}
+_NEEDS: dict[WaitingFor | None, str] = {
+    WaitingFor.SECRET: "a secret",
+    WaitingFor.SIGN_IN: "a sign-in",
+    WaitingFor.REVIEW: "a review",
+}
 
 
 @dataclass
@@ -24,14 +27,12 @@ class Trouble:
     """One cause, and the tools of one service that it stops."""
 
     service: str
-    waiting_for: WaitingFor
-    problem: str
-    missing: list[str]
+    readiness: Readiness
     tools: list[str] = field(default_factory=list)
 
     @property
     def need(self) -> str:
-        return _NEEDS.get(self.waiting_for, "you")
+        return _NEEDS.get(self.readiness.waiting_for, "you")
 
 
 @dataclass(frozen=True)
@@ -48,22 +49,13 @@ class Health:
 
 
 def health() -> Health:
-    found = cache.get_or_set(f"health:{version_of(terms_version())}", _survey, _SECONDS)
+    found = cache.get_or_set(f"health:{version_of(terms_version(), secrets_version())}", survey, _SECONDS)
     assert isinstance(found, Health)
     return found
 
 
 def trouble_with(capability: Capability, readiness: Readiness) -> Trouble | None:
-    if readiness.waiting_for is None:
-        return None
-    try:
-        missing = missing_secrets(readiness.secrets) if readiness.waiting_for == WaitingFor.SECRET else []
-    except NotReady:  # The file itself is at fault, as the problem says.
-        missing = []
-    problem = readiness.problem
-    if readiness.waiting_for == WaitingFor.SIGN_IN:
-        problem = problem.partition(" Run `")[0]  # A button stands in for the command.
-    return Trouble(str(capability.service), readiness.waiting_for, problem, missing)
+    return None if readiness.ready else Trouble(str(capability.service), readiness)
 
 
 def is_held_by_doubt(capability: Capability) -> bool:
@@ -72,7 +64,7 @@ def is_held_by_doubt(capability: Capability) -> bool:
     return within and not revision.letter_is_certain
 
 
-def _survey() -> Health:
+def survey() -> Health:
     checked: dict[Hashable, Readiness] = {}
     troubles: dict[tuple[str, str], Trouble] = {}
     secrets: dict[str, set[str]] = {}

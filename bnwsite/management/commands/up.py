@@ -1,5 +1,5 @@
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +13,7 @@ from autopilot.errors import Unavailable
 from autopilot.home import RESTORE, WEB, home_path, node_url, occupy_home
 from autopilot.people.login_links import LINK_MINUTES, new_login_link
 from autopilot.people.node import node_keys
+from autopilot.services.secrets import note_environment
 
 
 class Command(cli.Command):
@@ -52,6 +53,8 @@ class Command(cli.Command):
             url = local_url(listener)
             stack.enter_context(occupy_home(WEB, url, not_beside=rivals))
             settings.ALLOWED_HOSTS += [options.host, urlsplit(url).netloc.rpartition(":")[0]]
+            with suppress(Unavailable):  # A full disk must not keep results from being fetched.
+                note_environment()
             first_call = stack.enter_context(running_demo(url)) if options.demo else None
             welcome = _welcome(url, first_call, has_demo=is_demo_shared())
             server = NodeServer(
