@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.autopilot.doors.mcp.client import McpAgent
 from tests.support import eventually, free_port
 from tests.support.shop import AUTO, Agent, payment, share_shop
 
@@ -75,9 +76,8 @@ def test_a_setting_that_makes_no_sense_is_named_and_not_repeated(node):
     assert "hunter2" not in line
 
 
-@pytest.mark.parametrize("way", ["embedded", "workers"])
-def test_ctrl_c_lets_a_running_call_finish_and_answers_its_caller(make_node, upstream, way):
-    node = make_node(way).start()
+def test_ctrl_c_lets_a_running_call_finish_and_answers_its_caller(make_node, upstream):
+    node = make_node("workers").start()  # The worker gets the signal too.
     shop = share_shop(node, upstream, *AUTO)
     agent = Agent(node)
     upstream.hold()
@@ -92,6 +92,41 @@ def test_ctrl_c_lets_a_running_call_finish_and_answers_its_caller(make_node, ups
     assert answer.result()["state"] == "completed"
     assert node.process.wait(30) == 0
     assert "Traceback" not in node.log
+
+
+@pytest.mark.parametrize("flags", [None, [], ["--no-worker"]], ids=["embedded", "workers", "apart"])
+def test_a_stopping_node_fails_its_probe_and_keeps_answering(make_node, upstream, flags):
+    node = make_node("embedded" if flags is None else "workers")
+    shop = share_shop(node, upstream, *AUTO)
+    if flags:
+        node.spawn("worker")
+    agent = McpAgent(node.start(*flags or []))
+    upstream.hold()
+    running = agent.submit(shop.pay, payment())
+    eventually(lambda: upstream.seen, 60)
+
+    node.process.terminate()
+    eventually(lambda: agent.api.get(f"{node.url}/healthz").status_code == 503)
+    eventually(lambda: "Stopping once" in node.log)
+    assert [each["code"] for each in node.bnw("node", "status")["problems"]][:1] == ["stopping"]
+    late = agent.submit(shop.read, {"id": "1"})
+    assert agent.get(running, wait=0.5)["state"] == "running"
+    upstream.release()
+
+    assert agent.result(running)["state"] == "completed"
+    assert agent.use("get_result", id=running["id"])["state"] == "completed"
+    assert httpx.get(f"{node.url}/sign-in/", trust_env=False).status_code == 200
+    assert node.process.wait(30) == 0
+    assert (node.bnw("invoke", "show", late["id"])["waiting_for"], len(upstream.seen)) == ("slot", 1)
+    assert "Traceback" not in node.log
+
+
+def test_probes_answer_to_any_host_name(served):
+    api = served.api()
+    for host in ("web:8400", "my_web", "10.0.0.7:8400"):
+        for path, status in (("healthz", 200), ("metrics", 200), ("healthz/", 400), ("", 400)):
+            assert api.get(f"{served.url}/{path}", headers={"Host": host}).status_code == status
+    assert httpx.get(f"{served.url}/metrics", headers={"Host": "web"}, trust_env=False).status_code == 401
 
 
 def test_health_is_public_and_metrics_are_the_owners(served, upstream):
