@@ -61,20 +61,19 @@ def repeat_hints() -> None:
             dispatch(invocation_id, min(pause * 2, _LONGEST_PAUSE_SECONDS))
 
 
-def _ranked() -> QuerySet[Any]:
+def _ranked() -> Any:
     own = [F("capability"), F("requester")]
-    line: QuerySet[Any] = in_line().annotate(rank=Window(RowNumber(), own, order_by="created_at"))
-    return line
+    return in_line().annotate(rank=Window(RowNumber(), own, order_by="created_at"))
 
 
 @compiled
-def _heads() -> QuerySet[Any, Any]:
+def _heads() -> Any:
     heads = _ranked().filter(rank__lte=_HINTS_AHEAD).order_by("rank", "created_at")
     return heads.values_list("id", "capability", "capability__max_concurrent")
 
 
 @compiled
-def _next_two(capability: str, after: str) -> QuerySet[Any, Any]:
+def _next_two(capability: str, after: str) -> Any:
     line = _ranked().filter(capability=capability).annotate(has_had_turn=Q(requester__id__lte=after))
     return line.order_by("rank", "has_had_turn", "requester_id").values_list("id")[:2]
 

@@ -57,7 +57,7 @@ class McpDoor:
                 if isinstance(message, list) and message and exchange.revision == _WITH_BATCHES:
                     return await self._answer_batch(request, message, hang_up, send)
                 if exchange.revision >= _CANCELS_BY_CLOSING:
-                    hang_up.add_done_callback(lambda _: hang_up.cancelled() or exchange.cancel())
+                    hang_up.add_done_callback(lambda _: None if hang_up.cancelled() else exchange.cancel())
                 progress = progress_for(request, message, send)
                 with exchange.in_flight():
                     answering: Awaitable[list[Message]] = self._answer(request, body, message, exchange)
