@@ -1,11 +1,11 @@
 # This image has not been built by the project.
-FROM python:3.12-slim AS build
+FROM python:3.12-slim-bookworm AS build
 COPY . /source
 RUN python -m venv /opt/bnw \
     && /opt/bnw/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[postgres]'
 
-FROM python:3.12-slim
-# For backups on PostgreSQL. Its version must not be older than the server's.
+FROM python:3.12-slim-bookworm
+# For backups on PostgreSQL. Bookworm's is version 15, like the server in compose.yaml: keep the two the same.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends postgresql-client \
     && rm -rf /var/lib/apt/lists/* \

@@ -11,13 +11,18 @@ x-node: &node
     postgres: { condition: service_healthy }
     redis: { condition: service_started }
   restart: unless-stopped
-  stop_grace_period: 90s
+  stop_grace_period: 90s  # Running calls finish first. Keep this 10 s above your longest --timeout.
 
 services:
   web:
     <<: *node
     command: bnw up --host 0.0.0.0 --no-worker
     ports: ["127.0.0.1:8400:8400"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8400/healthz', timeout=4)"]
+      interval: 10s
+      timeout: 5s
+      start_period: 60s
   worker:
     <<: *node
     command: bnw worker
