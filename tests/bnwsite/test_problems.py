@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from autopilot.doors.status import disk
 from autopilot.invocations.running import run
-from autopilot.models import Invocation, State
+from autopilot.models import Invocation, SignIn, State
 from bnwsite import metrics
 from tests.console.reader import Reader, ask
 from tests.people.team import Team
@@ -91,6 +91,36 @@ def test_failures_count_in_a_row_across_a_services_tools(node, upstream, shop, a
 
     call(shop.read)
     assert told(node) == {}
+
+
+def test_a_sign_in_that_cannot_be_renewed_or_is_refused(node, upstream):
+    node.bnw("agent", "add", "bot")
+    node.bnw("provider", "secret", "set", "CLIENT", stdin="client-secret")
+    document = node.bnw("rest", "import", "-", stdin=DOCUMENT)["hash"]
+    how = [
+        "--name",
+        "wiki",
+        "--server",
+        upstream.url,
+        "--auth",
+        "oauth",
+        "--oauth-flow",
+        "client-credentials",
+    ]
+    client = ["--client-id", "node", "--client-secret-env", "CLIENT", "--token-url", f"{upstream.url}/token"]
+    node.bnw("rest", "share", document, "getItem", *how, *client, *AUTO)
+    token = 200, {"token_type": "Bearer", "access_token": "a-token"}
+    upstream.answer = lambda seen: token if seen.path == "/token" else (401, {})
+    call("wiki_getItem")
+    assert told(node) == {}
+    call("wiki_getItem", 2)
+    assert "sign in again" in told(node)["key_refused"]
+
+    node.bnw("provider", "secret", "set", "CLIENT", stdin="another-secret")
+    SignIn.objects.update(expires_at=F("created_at"))
+    upstream.answer = lambda _: (502, {})
+    call("wiki_getItem", 3)
+    assert "not_sent" in told(node)["api_failing"]
 
 
 def test_a_persons_own_refused_key_is_not_the_services(node, upstream):

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import takewhile
-from typing import NamedTuple
+from heapq import nlargest
+from itertools import chain, takewhile
+from typing import Any, NamedTuple
 
-from django.db.models import F, OuterRef, Q, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -14,6 +15,7 @@ from autopilot.access.backend import readiness_of
 from autopilot.doors.status.problem import Problem
 from autopilot.models import AuditEntry, Capability, Invocation, Revision, State
 from autopilot.models.invocations import InvocationQuerySet
+from autopilot.queries import compiled
 from autopilot.services.endpoint import Endpoint
 from autopilot.services.secrets import how_to_set, secret_set_at
 
@@ -92,29 +94,36 @@ def _sign_in_times(service: str) -> list[datetime]:
 
 def _last_calls() -> dict[str, list[_Call]]:
     """An index gives the last calls of a tool. Those of a service are among its last used tools'."""
-    ended = Invocation.objects.exclude(started_at=None).exclude(state=State.RUNNING).order_by("-started_at")
-    last_start = Subquery(ended.filter(capability=OuterRef("id")).values("started_at")[:1])
+    last_start = Subquery(_ended().filter(capability=OuterRef("id")).values("started_at")[:1])
     used = Capability.objects.shared().annotate(last=last_start).values_list("last", "service", "id")
     tools: defaultdict[int, list[str]] = defaultdict(list)
     for _, service, tool in sorted((each for each in used if each[0]), reverse=True):
         tools[service].append(tool)
     # A call whose sign-in cannot be renewed fails without having started.
     failed = Invocation.objects.with_errors().filter(state=State.FAILED).order_by("-created_at")
-    chosen = [Q(id__in=failed.values("id")[:_LAST_OF_ALL]) & Q(started_at=None, error_code="not_sent")]
+    ids = [id for id, started_at in failed.values_list("id", "started_at")[:_LAST_OF_ALL] if not started_at]
     for its_tools in tools.values():
-        each_tools = (
-            Q(id__in=ended.filter(capability=tool).values("id")[:_LAST]) for tool in its_tools[:_LAST]
-        )
-        chosen.append(Q(*each_tools, _connector=Q.OR))
+        ids += [id for _, id in nlargest(_LAST, chain(*map(_last_of_tool, its_tools[:_LAST])))]
     calls: defaultdict[str, list[_Call]] = defaultdict(list)
-    for call in (call for some in chosen for call in _read(Invocation.objects.filter(some))):
+    for call in _read(ids):
         calls[call.service].append(call)
     return calls
 
 
-def _read(calls: InvocationQuerySet) -> Iterator[_Call]:
+def _ended() -> InvocationQuerySet:
+    return Invocation.objects.exclude(started_at=None).exclude(state=State.RUNNING).order_by("-started_at")
+
+
+@compiled
+def _last_of_tool(tool: str) -> QuerySet[Any, Any]:
+    return _ended().filter(capability=tool).values_list("started_at", "id")[:_LAST]
+
+
+def _read(ids: list[str]) -> Iterator[_Call]:
     """Only those under their tool's present revision: a new address makes a fresh start."""
-    present = calls.filter(revision=F("capability__revision"), capability__removed_at=None)
+    present = Invocation.objects.filter(
+        id__in=ids, revision=F("capability__revision"), capability__removed_at=None
+    )
     rows = present.values_list(
         Coalesce("started_at", "finished_at"),
         "id",
