@@ -8,7 +8,7 @@ from autopilot.schemas.allowance import Allowance
 from autopilot.schemas.patterns import PATTERN_KEYWORD
 
 _NUMBER = (int, float)
-_TYPES = {
+_TYPES: dict[str, set[type]] = {
     "null": {type(None)},
     "boolean": {bool},
     "integer": {int},

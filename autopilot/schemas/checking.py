@@ -62,7 +62,7 @@ class Node:
 
 def root_of(schema: Any) -> Node:
     """A `$ref` may lead into the schema or to a metaschema. Nothing is fetched."""
-    from jsonschema_specifications import REGISTRY
+    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
 
     return Node(schema, REGISTRY.resolver_with_root(_resource(schema)), {})
 
