@@ -38,6 +38,7 @@ _OUTSIDE_CLASSES = {
     r"\b": r"(?a:\b)",
     r"\B": r"(?a:\B)",
     r"\z": r"\Z",
+    r"\S": r"[^\s\ufeff]",
     **{escape: f"[{members}]" for escape, members in _SETS.items()},
 }
 

@@ -82,6 +82,7 @@ def test_a_refusal_never_repeats_the_value(schema):
     [
         ("b", "abc", "ac"),
         ("^a$", "a", "a\n"),
+        (r"^\S$", "a", "\ufeff"),
         (r"^\d+$", "12", "١٢"),
         (r"^[^\W]+$", "a_1", "é"),
         (r"^\p{L}+$", "Zoë", "R2"),
