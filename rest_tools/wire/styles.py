@@ -103,9 +103,11 @@ def _item(item: Any, escape: Escape) -> str:
 
 
 def _joined(value: Any, style: str, escape: Escape) -> str:
+    if not isinstance(value, list | dict):
+        return escape(plain_text(value))
     delimiter = escape(_DELIMITERS[style]) if style in _DELIMITERS else ","
     items = [_item(item, escape) for item in _items(value)]
-    if isinstance(value, list | dict) and any(delimiter in item for item in items):
+    if any(delimiter in item for item in items):
         shown = _DELIMITERS.get(style, ",")
         raise Unsendable(f"has an item with {shown!r} in it, which the API would read as two items")
     return delimiter.join(items)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import unquote, unquote_plus, urlsplit
 
 from autopilot.errors import InputRefused
@@ -12,6 +13,7 @@ MAX_URL_LENGTH = 65_000
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")
 _PATH_CHARACTERS = "/:@!$&'()*+,;="
+_escape_fixed = lru_cache(maxsize=4096)(escape_keeping)  # Only for a document's text, never for an input.
 
 
 class PathTemplate:
@@ -56,7 +58,7 @@ class PathTemplate:
             *(_filled(pair, in_query, f"{_PATH_CHARACTERS}?") for pair in self._query.values()),
         ]
         query_text = "&".join(filter(None, [*query, urlencoded(pairs)]))
-        base_path = escape_keeping(base.path, _PATH_CHARACTERS)
+        base_path = _escape_fixed(base.path, _PATH_CHARACTERS)
         url = f"{base.scheme}://{base.netloc}{base_path.rstrip('/') + path if path else base_path}"
         url += f"?{query_text}" if query_text else ""
         if len(url) > MAX_URL_LENGTH:
@@ -81,12 +83,12 @@ def _escape_name(name: str) -> str:
 
 def _filled(pieces: list[str], values: Mapping[str, str], kept: str) -> str:
     return "".join(
-        values[piece] if index % 2 else escape_keeping(piece, kept) for index, piece in enumerate(pieces)
+        values[piece] if index % 2 else _escape_fixed(piece, kept) for index, piece in enumerate(pieces)
     )
 
 
 def has_dot_segment(path: str) -> bool:
     # Java's servers drop ;parameters from a segment before they resolve dots, and others white space.
-    return any(
+    return "." in path and any(
         "".join(segment.partition(";")[0].split()) in (".", "..") for segment in re.split(r"[/\\]", path)
     )
