@@ -4,12 +4,13 @@ Schemas and inputs both come from strangers. Python's validators count no work, 
 limit and can take exponential time on a recursive union, so the walk is ours. `referencing` resolves `$ref`s.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count, repeat
 from typing import Any, NamedTuple
 
 from autopilot.schemas.allowance import Allowance, Exhausted
 from autopilot.schemas.assertions import ASSERTIONS, prepared
+from autopilot.schemas.nodes import Node
 from autopilot.schemas.values import Size
 
 Path = tuple[str | int, ...]
@@ -19,58 +20,18 @@ UNKNOWN_FIELD = ("additionalProperties", "unevaluatedProperties")
 _WORTH_REMEMBERING = 50  # steps
 
 
-class Node:
-    """A schema, with its keywords sorted by the types that they apply to. Threads share it."""
-
-    def __init__(self, schema: Any, resolver: Any, targets: dict[Hashable, "Node"]) -> None:
-        self.schema, self._resolver, self._targets = schema, resolver, targets
-        self.plans: dict[type, tuple[list[Any], list[Any]]] = {}
-        self.is_costly = False  # Only then is it worth asking what a check remembers.
-        self._inner: dict[int | str, Node] = {}
-
-    def plan(self, kind: type) -> tuple[list[Any], list[Any]]:
-        """The keywords that test such a value, and those that apply subschemas to it."""
-        if kind in self.plans:
-            return self.plans[kind]
-        rules = {} if self.schema is True else {"not": True} if self.schema is False else self.schema
-        tests = [
-            (keyword, test, prepared(keyword, rule))
-            for keyword, test, rule in _applying(_TESTS, rules, kind)
-            if not (keyword == "type" and kind in prepared(keyword, rule))
-        ]
-        appliers = _applying(_APPLIERS, rules, kind)
-        return self.plans.setdefault(kind, (tests, appliers))
-
-    def inner(self, schema: Any) -> "Node":
-        if (node := self._inner.get(id(schema))) is None:
-            if isinstance(schema, Node):
-                return schema
-            resolver = self._resolver
-            if isinstance(schema, dict) and "$id" in schema:
-                resolver = resolver.in_subresource(_resource(schema))
-            node = self._inner.setdefault(id(schema), Node(schema, resolver, self._targets))
-        return node
-
-    def target(self, reference: str) -> "Node":
-        if reference not in self._inner:
-            found = self._resolver.lookup(reference)
-            scope = dict.fromkeys(reversed([uri for uri, _ in found.resolver.dynamic_scope()]))
-            node = Node(found.contents, found.resolver, self._targets)
-            self._inner[reference] = self._targets.setdefault((id(found.contents), *scope), node)
-        return self._inner[reference]
-
-
-def root_of(schema: Any) -> Node:
-    """A `$ref` may lead into the schema or to a metaschema. Nothing is fetched."""
-    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
-
-    return Node(schema, REGISTRY.resolver_with_root(_resource(schema)), {})
-
-
-def _resource(schema: Any) -> Any:
-    from referencing.jsonschema import DRAFT202012
-
-    return DRAFT202012.create_resource(schema)
+def _plan(node: Node, kind: type) -> tuple[list[Any], list[Any]]:
+    """The keywords that test such a value, and those that apply subschemas to it."""
+    if kind in node.plans:
+        return node.plans[kind]
+    rules = {} if node.schema is True else {"not": True} if node.schema is False else node.schema
+    tests = [
+        (keyword, test, prepared(keyword, rule))
+        for keyword, test, rule in _applying(_TESTS, rules, kind)
+        if not (keyword == "type" and kind in prepared(keyword, rule))
+    ]
+    appliers = _applying(_APPLIERS, rules, kind)
+    return node.plans.setdefault(kind, (tests, appliers))
 
 
 def _applying(table: dict[str, tuple[Any, Any]], rules: dict[str, Any], kind: type) -> list[Any]:
@@ -104,7 +65,7 @@ class Check(Allowance):
 
     def fits(self, node: Node, value: Any) -> bool:
         """Runs for every value of every input, so it is written for speed."""
-        tests, appliers = node.plans.get(type(value)) or node.plan(type(value))
+        tests, appliers = node.plans.get(type(value)) or _plan(node, type(value))
         before = self.left
         self.left = before - 1 - len(tests) // 2
         if before < 0:
@@ -149,7 +110,7 @@ class Check(Allowance):
 
     def cures(self, fault: Fault, other: Any) -> bool:
         """Whether another value would pass the keyword that was broken."""
-        tests = fault.node.plan(type(other))[0]
+        tests = _plan(fault.node, type(other))[0]
         return all(test(self, fault.node, rule, other) for key, test, rule in tests if key == fault.keyword)
 
     def failed_forms(self, fault: Fault) -> list[Node]:
@@ -168,7 +129,7 @@ class Check(Allowance):
         if not isinstance(schema, dict):
             return found
         forms = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), schema.get("if", False)]
-        for keyword, parts, rule in node.plan(type(value))[1]:
+        for keyword, parts, rule in _plan(node, type(value))[1]:
             if not (is_asking and keyword.startswith("unevaluated")):
                 for inner, part, step in parts(self, node, rule, value):
                     forms += [inner] if step is None and part is value else ()

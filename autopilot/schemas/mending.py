@@ -4,7 +4,8 @@ from copy import copy
 from typing import Any
 
 from autopilot.errors import Invalid
-from autopilot.schemas.checking import UNKNOWN_FIELD, Check, Fault, Node, Path
+from autopilot.schemas.checking import UNKNOWN_FIELD, Check, Fault, Path
+from autopilot.schemas.nodes import Node
 from autopilot.schemas.values import check_json, compact_json, read_signed_json
 
 _LEFT_OUT, _NO_READING = object(), object()

@@ -5,8 +5,9 @@ from typing import Any
 from autopilot.errors import InputRefused, Invalid
 from autopilot.schemas import messages
 from autopilot.schemas.allowance import Exhausted
-from autopilot.schemas.checking import Check, Node, root_of
+from autopilot.schemas.checking import Check
 from autopilot.schemas.mending import mended
+from autopilot.schemas.nodes import Node, root_of
 from autopilot.schemas.values import check_json, place_of
 
 _MAX_FAULTS_TOLD = 3
