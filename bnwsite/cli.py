@@ -66,11 +66,10 @@ def _answer(arguments: list[str]) -> None:
 
 
 def _fail_to_write(error: OSError) -> NoReturn:
-    """Commands explain their own system errors, so this one came from printing."""
+    """The node's commands explain their own system errors, so one that names no file came from printing."""
+    subject = f"{error.filename} could not be used" if error.filename else "The output could not be written"
     with suppress(OSError):
-        print(
-            f"Error: The output could not be written: {error.strerror or error}.", file=sys.stderr, flush=True
-        )
+        print(f"Error: {subject}: {error.strerror or error}.", file=sys.stderr, flush=True)
     for stream in (sys.stdout, sys.stderr):  # Python would complain again when it flushes them.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(141 if isinstance(error, BrokenPipeError) else 1)

@@ -102,10 +102,11 @@ class NodeServer(uvicorn.Server):
         self._on_ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        if self._stop_signal and sig == signal.SIGINT:
+        if not self._stop_signal:
+            self._stop_signal = sig
+            self._signalled.set()
+        elif sig == signal.SIGINT:
             os._exit(130)  # As in a crash: the next start answers the interrupted calls.
-        self._stop_signal = sig
-        self._signalled.set()
 
     def _drain(self) -> None:
         """The port stays open throughout. A new call is stored, and waits for another process."""

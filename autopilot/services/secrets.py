@@ -85,8 +85,9 @@ def how_to_set(names: Iterable[str]) -> str:
 
 def note_environment() -> None:
     """For commands, which run without the node's variables. Call it as the node starts."""
+    given = {name: value for name, value in os.environ.items() if value and _NAME.fullmatch(name)}
     bad = {
-        kind: [name for name, value in os.environ.items() if value and not is_sendable(value, is_key=is_key)]
+        kind: [name for name, value in given.items() if not is_sendable(value, is_key=is_key)]
         for kind, is_key in (("bad_keys", True), ("bad_texts", False))
     }
     with write():

@@ -87,6 +87,7 @@ def test_ctrl_c_lets_a_running_call_finish_and_answers_its_caller(make_node, ups
         eventually(lambda: upstream.seen, 60)
         os.killpg(node.process.pid, signal.SIGINT)
         eventually(lambda: "Stopping once" in node.log)
+        assert agent.api.get(f"{node.url}/healthz").json()["error"]["code"] == "stopping"
         upstream.release()
 
     assert answer.result()["state"] == "completed"
@@ -94,13 +95,13 @@ def test_ctrl_c_lets_a_running_call_finish_and_answers_its_caller(make_node, ups
     assert "Traceback" not in node.log
 
 
-@pytest.mark.parametrize("flags", [None, [], ["--no-worker"]], ids=["embedded", "workers", "apart"])
-def test_a_stopping_node_fails_its_probe_and_keeps_answering(make_node, upstream, flags):
-    node = make_node("embedded" if flags is None else "workers")
+@pytest.mark.parametrize("way", ["embedded", "workers"])
+def test_a_stopping_node_fails_its_probe_and_keeps_answering(make_node, upstream, way):
+    node = make_node(way)
     shop = share_shop(node, upstream, *AUTO)
-    if flags:
+    if way == "workers":
         node.spawn("worker")
-    agent = McpAgent(node.start(*flags or []))
+    agent = McpAgent(node.start("--no-worker"))
     upstream.hold()
     running = agent.submit(shop.pay, payment())
     eventually(lambda: upstream.seen, 60)
