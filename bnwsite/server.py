@@ -20,12 +20,14 @@ from autopilot.doors.cli import progress
 from autopilot.doors.mcp.tools import MAX_NATIVE_TOOLS
 from autopilot.doors.status.disk import note_free_space
 from autopilot.errors import Unavailable
+from autopilot.invocations.delivery import store_deliveries
 from autopilot.invocations.running import run
 from autopilot.invocations.sweeper import sweeper_chores
 from autopilot.models import Invocation, State
 from autopilot.peers.courier import Courier
 from autopilot.runtime import runtime
 from autopilot.runtime.chores import Chore, Chores
+from autopilot.runtime.threads import in_thread
 from autopilot.runtime.waiters import waiters
 from autopilot.search.catalog import Embedder
 from autopilot.store import database_errors
@@ -119,6 +121,11 @@ class NodeServer(uvicorn.Server):
             self._chores.stop()
             waiters.close()
             self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        with suppress(Unavailable):
+            await in_thread(store_deliveries)
 
     def _finish_calls(self) -> bool:
         with suppress(OSError):  # A terminal that has gone must not cut the calls short.

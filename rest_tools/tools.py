@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from autopilot.errors import NotReady
 from autopilot.models import Capability, Revision
@@ -79,8 +79,12 @@ def rest_capabilities() -> CapabilityQuerySet:
 
 
 def config_of(revision: Revision) -> ToolConfig:
-    stored = upgraded(KIND, revision.config)
-    return ToolConfig(**{name: stored[name] for name in _OWN}, endpoint=Endpoint.load(stored))
+    """Kept on the row, which a door holds from one call to the next."""
+    if "rest_config" not in vars(revision):
+        stored = upgraded(KIND, revision.config)
+        own = {name: stored[name] for name in _OWN}
+        vars(revision)["rest_config"] = ToolConfig(**own, endpoint=Endpoint.load(stored))
+    return cast(ToolConfig, vars(revision)["rest_config"])
 
 
 def pin_of(operation_fingerprint: str, server: str) -> str:

@@ -83,15 +83,16 @@ def test_the_deepest_input_is_the_same_everywhere(served, make_node, upstream, l
 
     answers = [
         agent.use(tool, **deep),
+        agent.use("call_tool", name=tool, arguments=deep),
         agent.post(tool, deep, wait=30).json(),
         json.loads(served.run(*asked, stdin=deep).out),
         json.loads(peer.run(*asked, "--node", "shop", stdin=deep).out),
     ]
 
     if levels == 64:
-        assert [each.get("state") for each in answers] == ["completed"] * 4, answers
+        assert [each.get("state") for each in answers] == ["completed"] * 5, answers
     else:
         assert {each["error"]["message"][:44] for each in answers} == {
             "The input is nested more than 64 levels deep"
         }
-    assert len(upstream.seen) == (4 if levels == 64 else 0)
+    assert len(upstream.seen) == (5 if levels == 64 else 0)

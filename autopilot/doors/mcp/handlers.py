@@ -28,8 +28,11 @@ async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) ->
         check_json(name, what="The tool's name")
         if name not in meta_tools.NAMES:
             return await calling.call(exchange, name, arguments, AnswerOptions.of({}))
-        check_json(arguments, what="The input")
-        return await _call_meta_tool(exchange, name, meta_tools.checked_arguments(name, arguments))
+        # A tool's input is checked as its call is made, where the wrapping does not count as a level.
+        inner = {"arguments": given} if isinstance(given := arguments.get("arguments"), dict) else {}
+        outer = arguments | {key: {} for key in inner}
+        check_json(outer, what="The input")
+        return await _call_meta_tool(exchange, name, meta_tools.checked_arguments(name, outer) | inner)
     except BnwError as error:
         # MCP makes this an error of the protocol. An agent without a client has always had it as a result.
         is_unknown = error.code == "unknown_tool" and name not in meta_tools.NAMES
