@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from autopilot.access.backend import Output, Preview, Readiness, readiness_by_secrets, requester_id
 from autopilot.backends.addresses import by_name
 from autopilot.backends.inputs import checked_input
-from autopilot.backends.mcp.channel import cause_of
 from autopilot.backends.mcp.http import POST_HEADERS, noting_answers
 from autopilot.backends.mcp.pins import Pin, is_stopped, stop
 from autopilot.backends.mcp.pool import pool
@@ -125,7 +124,7 @@ def _new_session(prepared: PreparedCall, credentials: Credentials, deadline: Dea
         # This process has seen no caller's input, so its words can hold none.
         if said := session.channel.last_words():
             logger.warning("The MCP server %s failed to start. It wrote: %s", pin.service, said)
-        raise NotSent(f"{cause_of(failure)} The tool was not called.") from None
+        raise NotSent(f"{failure.cause} The tool was not called.") from None
     session.close()
     if credentials.person_id:  # A server may list other tools to each, so this says nothing of anyone else.
         raise NotSent(

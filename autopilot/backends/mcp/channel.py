@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from autopilot.errors import CallFailed
 from autopilot.net.dialling import Deadline
 
 Message = dict[str, Any]
@@ -31,10 +30,3 @@ def answers(message: object, request: Message) -> bool:
         return False
     # A server that could not read the request does not know its id. Only one is ever under way.
     return str(message.get("id")) == str(request["id"]) or ("error" in message and message.get("id") is None)
-
-
-def cause_of(failure: CallFailed) -> str:
-    """Its message without the verdict on effects, for a message that was not the call."""
-    return failure.message.removesuffix(" The request may have taken effect.").removesuffix(
-        " Nothing was sent."
-    )

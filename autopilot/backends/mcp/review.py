@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from autopilot.backends.mcp.catalog import Definition
-from autopilot.backends.mcp.channel import cause_of
 from autopilot.backends.mcp.http import noting_answers
 from autopilot.backends.mcp.pins import Pin, is_stopped
 from autopilot.backends.mcp.server import KIND, McpServer
@@ -127,6 +126,6 @@ def _definitions(server: McpServer, timeout: float) -> list[Definition]:
     except CallFailed as failure:
         said = session.channel.last_words()
         raise CallFailed(
-            f"The server's tools could not be listed. {cause_of(failure)}" + (said and f" It wrote:\n{said}"),
+            f"The server's tools could not be listed. {failure.cause}" + (said and f" It wrote:\n{said}"),
             code="credentials_refused" if failure.code == "credentials_refused" else "server_failed",
         ) from None
