@@ -6,12 +6,12 @@ Messages pass as they are, so it serves every revision of MCP that the node does
 import base64
 import threading
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from typing import IO, Any
 
 from autopilot.errors import BadAnswer, BnwError
-from autopilot.net import GuardedClient, Reach, Response
+from autopilot.net import GuardedClient, Reach, Stream
 from autopilot.schemas import json_text, load_exact
 
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
@@ -50,11 +50,14 @@ class Bridge:
     def _carry_one(self, line: bytes) -> None:
         try:
             if answer := self._answer_to(line):
-                with self._writing, suppress(BrokenPipeError):
-                    self._output.write(json_text(answer, separators=(",", ":")).encode() + b"\n")
-                    self._output.flush()
+                self._write(answer)
         finally:
             self._room.release()
+
+    def _write(self, message: Message) -> None:
+        with self._writing, suppress(BrokenPipeError):
+            self._output.write(json_text(message, separators=(",", ":")).encode() + b"\n")
+            self._output.flush()
 
     def _answer_to(self, line: bytes) -> Message | None:
         try:
@@ -65,28 +68,22 @@ class Bridge:
             return _error(None, _INVALID_REQUEST, "Each line must be one JSON-RPC message, not a batch.")
         is_request = "id" in message and "method" in message
         try:
-            answer = self._post(message)
-            return self._reply_in(answer, message) if is_request else None
+            with self._post(message) as answer:
+                return self._reply_in(answer, message) if is_request else None
         except BnwError as error:
             text = f"Cannot use the node at {self._url}. {error.message}"
             return _error(message["id"], _REFUSED, text) if is_request else None
 
-    def _post(self, message: Message) -> Response:
+    def _post(self, message: Message) -> AbstractContextManager[Stream]:
         headers = {
             "Authorization": f"Bearer {self._token}",
+            "User-Agent": "bnw-stdio",  # As plain "bnw" it would be sent no progress.
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
             **{name: _header_value(value) for name, value in self._routing(message).items()},
         }
         body = json_text(message, separators=(",", ":")).encode()
-        return self._client.fetch(
-            "POST",
-            self._url,
-            headers=headers,
-            body=body,
-            timeout=_TIMEOUT_SECONDS,
-            max_bytes=_MAX_ANSWER_BYTES,
-        )
+        return self._client.stream("POST", self._url, headers=headers, body=body, timeout=_TIMEOUT_SECONDS)
 
     def _routing(self, message: Message) -> dict[str, str]:
         """The parts of a message that HTTP wants repeated in headers."""
@@ -97,14 +94,33 @@ class Bridge:
                 return routing | {"Mcp-Name": subject} if isinstance(subject, str) else routing
         return {"MCP-Protocol-Version": self._version} if self._version else {}
 
-    def _reply_in(self, answer: Response, request: Message) -> Message:
+    def _reply_in(self, answer: Stream, request: Message) -> Message:
+        """Notifications that come before it are passed on at once."""
         with suppress(ValueError):
-            match load_exact(answer.body):
-                case {"jsonrpc": "2.0"} as reply:
-                    if request["method"] == "initialize":
-                        self._version = reply.get("result", {}).get("protocolVersion")
-                    return {**reply, "id": request["id"]}  # A refusal at the door knows no id.
+            for text in _texts_in(answer):
+                match load_exact(text):
+                    case {"jsonrpc": "2.0", "method": _} as notification:
+                        self._write(notification)
+                    case {"jsonrpc": "2.0"} as reply:
+                        if request["method"] == "initialize":
+                            self._version = reply.get("result", {}).get("protocolVersion")
+                        return {**reply, "id": request["id"]}  # A refusal at the door knows no id.
         raise BadAnswer(f"It answered {answer.status}, and not in MCP.")
+
+
+def _texts_in(answer: Stream) -> Iterator[bytes]:
+    """The node writes the data of each event on one line."""
+    if not answer.headers.get("content-type", "").startswith("text/event-stream"):
+        yield answer.read(_MAX_ANSWER_BYTES).body
+        return
+    begun: list[bytes] = []
+    for chunk in answer.chunks(_MAX_ANSWER_BYTES):
+        begun.append(chunk)
+        if b"\n" in chunk:
+            *lines, rest = b"".join(begun).split(b"\n")
+            begun = [rest]
+            yield from (line.removeprefix(b"data:") for line in lines if line.startswith(b"data:"))
+    answer.check_is_whole()
 
 
 def _header_value(text: str) -> str:

@@ -45,7 +45,7 @@ class Progress:
 
 def progress_for(request: Request, message: object, send: Send) -> Progress | None:
     headers = request.headers
-    # `bnw agent stdio` says that it takes events, as MCP asks, but reads only JSON.
+    # The `bnw agent stdio` of an earlier release says that it takes events, but reads only JSON.
     if _EVENTS in headers.get("accept", "") and headers.get("user-agent") != "bnw":
         match message:
             case {"method": "tools/call", "params": {"_meta": {"progressToken": int(token) | str(token)}}}:

@@ -71,6 +71,18 @@ def test_a_waiting_call_or_a_bad_line_holds_up_no_other(door, upstream):
     assert (last["id"], last["result"]["structuredContent"]["waiting_for"]) == (slow["id"], "provider")
 
 
+def test_the_bridge_passes_progress_on(door, upstream):
+    shop = share_shop(door, upstream, "--mode", "ask")
+    agent = McpAgent(door, "--wait", "2", granted=[shop.name])
+    request = message("tools/call", name=shop.pay, arguments=payment(), _meta={"progressToken": "p"})
+    agent.ask("ping")
+
+    notice, answer = bridged(door.url, agent.token, request)
+
+    assert (notice["method"], notice["params"]["progressToken"]) == ("notifications/progress", "p")
+    assert (answer["id"], answer["result"]["structuredContent"]["state"]) == (request["id"], "queued")
+
+
 @pytest.mark.parametrize(("running", "cause"), [(True, "unknown or revoked"), (False, "Cannot use the node")])
 def test_the_bridge_says_why_it_cannot_get_through(door, running, cause):
     request = message("ping")
