@@ -5,14 +5,11 @@ from pathlib import Path
 from autopilot import calls
 from autopilot.access.backend import Output
 from autopilot.access.contract import MAX_OUTPUT_BYTES, TEXT, output_from_file
-from autopilot.crypto.receipts import verify_receipt
 from autopilot.doors.cli import (
     CommandGroup,
     Printout,
     action,
     argument,
-    pretty,
-    progress,
     read_file,
     read_input,
     seconds,
@@ -23,7 +20,8 @@ from autopilot.doors.cli.files import SAVE_FILE, save_body, save_file
 from autopilot.doors.cli.invocation_text import invocation_answer
 from autopilot.doors.cli.options import arguments_for
 from autopilot.doors.cli.provider.queue import RUN_ARGUMENTS, run_now
-from autopilot.errors import BadEvidence, CallFailed, Invalid, NotFound
+from autopilot.doors.cli.receipts import ReceiptActions, follow
+from autopilot.errors import Invalid, NotFound
 from autopilot.home import write_private
 from autopilot.invocations import decisions
 from autopilot.invocations.fields import with_input_lines
@@ -32,20 +30,15 @@ from autopilot.invocations.outcomes import outcome_in_words
 from autopilot.invocations.payloads import output_of
 from autopilot.invocations.prepared_outputs import OVERHEAD_BYTES, prepare_output, read_prepared_output
 from autopilot.invocations.presenting import found_as_json
-from autopilot.invocations.reading import find_invocation, invocations_of, reload
-from autopilot.invocations.receipts import receipt_of
+from autopilot.invocations.reading import find_invocation, invocations_of
 from autopilot.invocations.requests import CallOptions
-from autopilot.models import Invocation, Role, State
-from autopilot.models.ids import is_id
+from autopilot.models import State
 from autopilot.peers.files import file_of
 from autopilot.people.actors import COMMAND_LINE
-from autopilot.people.identities import find_identity, identities, name_of
-from autopilot.people.node import owner
-from autopilot.schemas import read_json
+from autopilot.people.identities import name_of
+from autopilot.people.persons import first_owner
 
 _MEDIA_TYPE = argument("--media-type", default="", help="the file's type (default: by its name)")
-_MAX_RECEIPT_BYTES = 4 * MAX_OUTPUT_BYTES
-_KNOWN_NODES = (Role.CONTACT, Role.DEVICE, Role.OWNER)
 
 
 def _executing(kind: str) -> Callable[..., Printout]:
@@ -59,7 +52,7 @@ def _executing(kind: str) -> Callable[..., Printout]:
     return action(*RUN_ARGUMENTS, name=f"execute-{kind.removeprefix('tool.').partition('.')[0]}")(execute)
 
 
-class Command(CommandGroup):
+class Command(ReceiptActions, CommandGroup):
     help = "Call tools, follow the calls, answer them by hand, and check their receipts."
 
     @action(
@@ -76,9 +69,9 @@ class Command(CommandGroup):
         """Ask for a call as the owner, under the tool's policy."""
         asked = CallOptions(options.idempotency_key, options.expires_in)
         invocation = calls.call(
-            owner(), options.capability, read_input(options.file), asked, node=options.node
+            first_owner(), options.capability, read_input(options.file), asked, node=options.node
         )
-        return invocation_answer(_follow(invocation, options.wait), fails_with_it=not options.json)
+        return invocation_answer(follow(invocation, options.wait), fails_with_it=not options.json)
 
     @action(
         INVOCATION,
@@ -89,7 +82,7 @@ class Command(CommandGroup):
         """Show where an invocation stands, and its result."""
         invocation = find_invocation(options.invocation)
         if options.wait or invocation.provider_id:
-            invocation = _follow(invocation, options.wait or 0)
+            invocation = follow(invocation, options.wait or 0)
         if options.out:
             try:
                 save_file(options.out, file_of(invocation))
@@ -191,65 +184,3 @@ class Command(CommandGroup):
         return Printout(
             invocation_answer(invocation).data, f"{invocation.id}  {invocation.tool}  answered by hand"
         )
-
-    @action(
-        INVOCATION, argument("--without-payloads", action="store_true", help="leave out the input and output")
-    )
-    def receipt(self, options: Namespace) -> Printout:
-        """Print a finished invocation's signed chain: descriptor, grant, invocation and result."""
-        invocation = find_invocation(options.invocation)
-        if invocation.provider_id:
-            invocation = _follow(invocation, 0)
-        receipt = receipt_of(invocation, with_payloads=not options.without_payloads)
-        # Escaped, or making hidden characters visible for the terminal would alter what was signed.
-        return Printout(
-            receipt, pretty(receipt, escape=True), "Save it to a file, and check it: bnw invoke verify FILE"
-        )
-
-    @action(
-        argument("file", metavar="FILE"),
-        argument("--provider", metavar="NAME_OR_ID", help="the node that must have signed"),
-    )
-    def verify(self, options: Namespace) -> Printout:
-        """Check a receipt, offline."""
-        chain = verify_receipt(read_json(read_file(options.file, _MAX_RECEIPT_BYTES), what="The receipt"))
-        provider_id = chain.provider.keys.id
-        if options.provider and _node_id(options.provider) != provider_id:
-            raise BadEvidence(
-                f"The receipt is signed by {provider_id}, not by that provider.", code="wrong_node"
-            )
-        known = identities(*_KNOWN_NODES).filter(id=provider_id).first()
-        data = {
-            "valid": True,
-            "provider": provider_id,
-            "provider_name": known.name if known else None,
-            "requester": chain.requester.keys.id,
-            "invocation": chain.result["invocation"],
-            "tool": chain.descriptor.get("tool"),
-            "state": chain.result.get("state"),
-        }
-        who = (
-            f"{known.role} {known.name}"
-            if known and not known.is_owner
-            else "this node"
-            if known
-            else "unknown here"
-        )
-        text = f"Valid: {data['tool']}, {data['state']}, signed by {provider_id} ({who})."
-        return Printout(
-            data, text, "" if known else "Anyone can make keys: compare that id with the provider's."
-        )
-
-
-def _node_id(given: str) -> str:
-    """A whole id stands for itself, whoever may have taken it as a name."""
-    return given.lower() if is_id(given.lower()) else find_identity(given, *_KNOWN_NODES).id
-
-
-def _follow(invocation: Invocation, wait: float | None) -> Invocation:
-    try:
-        return calls.follow(invocation, wait)
-    except CallFailed as error:
-        # The request stands, so its id must be told.
-        progress(f"No news from {invocation.provider}: {error.message}")
-        return reload(invocation)

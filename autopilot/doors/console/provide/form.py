@@ -10,8 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from autopilot.access.selection import tools_of
 from autopilot.doors.console.forms import Cards, EditForm, secret_field, text_field
 from autopilot.doors.console.health import health
-from autopilot.doors.console.options import agreed, as_fields, field_for
+from autopilot.doors.console.options import agreed, field_for
 from autopilot.doors.console.plans import carry_out
+from autopilot.doors.console.provide.auth_fields import SECRET_OPTIONS, auth_from, with_one_secret
 from autopilot.doors.console.secrets import clean_secret_name, is_set
 from autopilot.doors.console.services import show_shared
 from autopilot.doors.console.terms import AUDIENCES, MODES, hide_members_if_alone, terms_fields, terms_from
@@ -35,7 +36,6 @@ AUTH_KINDS = {
     "login": "Login",
 }
 _AUTH_OPTIONS = {each.name for each in AUTH_OPTIONS}
-_SECRET_OPTIONS = ("secret_env", "client_secret_env")  # The form has one secret, whatever the kind.
 _RARE_OPTIONS = (
     *("oauth_scheme", "authorize_params", "issuer", "authorization_url", "token_url", "token_params"),
     *("client_auth", "token_lifetime", "password_env"),
@@ -71,11 +71,13 @@ class ServiceForm(EditForm):
         **more: Any,
     ) -> None:
         """It shows what these tools of the service have, or else the service itself, laid over `first`."""
-        self.service, initial = service, self._as_fields(first)
+        self.service, initial = service, with_one_secret(first, self.options)
         if service:
             stored = [each.revision.config for each in tools] or [service.settings]
             settings = (kind_of(service.kind).settings(upgraded(service.kind, each)) for each in stored)
-            initial = agreed(initial | self._as_fields(each) for each in settings) | {"name": service.name}
+            initial = agreed(initial | with_one_secret(each, self.options) for each in settings) | {
+                "name": service.name
+            }
             # New tools must not start from looser terms than those that the owner has set.
             terms = {"mode": Mode.ASK.value, "audience": Audience.GRANTS.value} | terms_fields(
                 tools_of(service.name)
@@ -85,7 +87,7 @@ class ServiceForm(EditForm):
             *arguments, initial=initial | ({} if service else {"name": first.get("name")}), **more
         )
         self.fields |= {
-            each.name: field_for(each) for each in self.options if each.name not in _SECRET_OPTIONS
+            each.name: field_for(each) for each in self.options if each.name not in SECRET_OPTIONS
         }
         self.fields["auth"] = Cards(
             {kind: (AUTH_KINDS[kind], "") for kind in self.auth_kinds}, label="Authentication", required=False
@@ -173,9 +175,8 @@ class ServiceForm(EditForm):
             secrets[typed["password_env"]] = checked_secret(typed["password_env"], typed["password"])
         if typed != self.cleaned_data or edited & {*_AUTH_OPTIONS, "secret_name", "per_person"}:
             edited |= _AUTH_OPTIONS
-            typed = {name: value for name, value in typed.items() if name not in _AUTH_OPTIONS} | self._auth(
-                typed
-            )
+            auth = auth_from(typed, self.initial.get("secret_name"), may_lack_token=self.address == "url")
+            typed = {name: value for name, value in typed.items() if name not in _AUTH_OPTIONS} | auth
         given = {name: typed.get(name) for name in edited & names} | {"unset": sorted(edited & names)}
         first_terms = terms_from({name: typed[name] for name in ("mode", "audience")})
         return only(given, self.options) | {
@@ -207,41 +208,6 @@ class ServiceForm(EditForm):
                 f"The secret {name} is set already. Give another name, or no secret to use that one."
             )
         return free_secret_name(service, stem)
-
-    def _auth(self, typed: Settings) -> dict[str, Any]:
-        kind, name = typed["auth"], typed["secret_name"]
-        if not kind:
-            raise Invalid("These tools differ in their authentication. Choose one for all of them.")
-        has_secret = name or typed.get("per_person")
-        if kind == "none" or (kind == "bearer" and not has_secret and self.address == "url"):
-            return {"auth": "none"}
-        if kind == "login":
-            typed = {**typed, "login_secrets": self._login_secrets(typed["login_secrets"], name)}
-        elif not has_secret and kind != "oauth":
-            raise Invalid("Give the secret, or the name of one. Or choose None as the authentication.")
-        is_user_name = kind == "basic" and not any(map(typed.get, ("username", "username_env", "per_person")))
-        secret = {"username_env": name} if is_user_name else dict.fromkeys(_SECRET_OPTIONS, name)
-        return {
-            each: value for each, value in {**typed, **secret}.items() if each in OPTIONS_BY_KIND[kind]
-        } | {"auth": kind}
-
-    def _login_secrets(self, fields: Settings, name: str) -> dict[str, str]:
-        """A field that names no secret takes the form's own."""
-        own = ("", self.initial.get("secret_name"))
-        filled = {field: name if secret in own else secret for field, secret in fields.items()}
-        if name and name not in filled.values():
-            raise Invalid("Say which field of the login takes the secret, by a line such as password=")
-        if not all(filled.values()):
-            raise Invalid("Give the secret for the login, or the name of one.")
-        return filled
-
-    def _as_fields(self, settings: Settings) -> dict[str, Any]:
-        fields = as_fields(settings, self.options)
-        own = [fields.pop(name) for name in _SECRET_OPTIONS if name in fields] or [
-            next(iter(settings.get("login_secrets", {}).values()), "")
-            or ("" if settings.get("password_env") else fields.pop("username_env", ""))
-        ]
-        return fields | ({"secret_name": own[0]} if own[0] else {})
 
 
 def service_to_edit(name: str, kind: str) -> Service | None:
