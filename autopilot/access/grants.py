@@ -75,6 +75,14 @@ def open_to(requester: Identity) -> CapabilityQuerySet:
     )
 
 
+def usable_by(person: Identity) -> CapabilityQuerySet:
+    """Those that are open to the person, or were granted to an agent of theirs."""
+    usable = Q(id__in=open_to(person).values("id"))
+    for agent in () if person.is_owner else person.agents.filter(grants__by_hand=True).distinct():
+        usable |= _given_to(agent.id)
+    return Capability.objects.shared().filter(usable)
+
+
 def withdraw_grants(grants: QuerySet[Grant], reason: str) -> None:
     """Revoke without barring. Call inside `write()`."""
     for grant in grants.filter(revocation=""):

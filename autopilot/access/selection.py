@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from autopilot.access.capabilities import find_capability
+from autopilot.access.grants import usable_by
 from autopilot.errors import Conflict, NotFound
 from autopilot.lookup import is_name
-from autopilot.models import Capability, Service
+from autopilot.models import Capability, Identity, Service
 from autopilot.text import plural, shorten, suggestion
 
 
@@ -36,10 +37,13 @@ class Chosen:
         return tools
 
 
-def find_service(name: str) -> Service:
-    service = Service.objects.filter(name=name).first() if is_name(name) else None
+def find_service(name: str, member: Identity | None = None) -> Service:
+    """One that is not open to `member` looks just like one that does not exist."""
+    known = Service.objects.filter(capabilities__in=usable_by(member)) if member else Service.objects.all()
+    service = known.filter(name=name).first() if is_name(name) else None
     if service is None:
-        raise NotFound(f"No API or server is connected as {shorten(name, 64)}.")
+        nearest = suggestion(name, known.values_list("name", flat=True).distinct())
+        raise NotFound(f"No API or server is connected as {shorten(name, 64)}.{nearest}")
     return service
 
 

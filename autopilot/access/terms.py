@@ -29,21 +29,16 @@ class Access:
         return self.reason in ("grant", "audience")
 
 
-class Terms:
+class Rights:
     """Agrees with `authorize`, but signs nothing, and reads each table once."""
 
     def __init__(self) -> None:
         self.now = timezone.now()
-        self.services = {each.name: each for each in Service.objects.order_by("name")}
-        tools = Capability.objects.shared().for_listing().defer(*(f"revision__{name}" for name in _LARGE))
-        self.tools = {each.id: each for each in tools}
         grants = Grant.objects.filter(Q(by_hand=True) | Q(ask=True), capability__removed_at=None)
         self.grants = {(each.holder_id, each.capability_id): each for each in grants.defer("envelope")}
         self.bars = set(Bar.objects.values_list("holder", "service", "operation"))
         of_note = Q(id__in={key[0] for key in (*self.grants, *self.bars)}) | ~Q(name="")
         self.holders = {each.id: each for each in identities().filter(of_note).defer("sealed_keys")}
-        self.rules = {each.name: each for each in Rule.objects.select_related("holder")}
-        self.stops = set(Stop.objects.values_list("revision", flat=True))
 
     def given(self, holder: Identity, tool: Capability) -> Grant | None:
         """The grant by hand, if one holds."""
@@ -65,16 +60,26 @@ class Terms:
         return Access("audience", runs, ask) if in_audience(tool, holder) else Access("", always_asks=ask)
 
 
+class Terms(Rights):
+    def __init__(self) -> None:
+        super().__init__()
+        self.services = {each.name: each for each in Service.objects.order_by("name")}
+        tools = Capability.objects.shared().for_listing().defer(*(f"revision__{name}" for name in _LARGE))
+        self.tools = {each.id: each for each in tools}
+        self.rules = {each.name: each for each in Rule.objects.select_related("holder")}
+        self.stops = set(Stop.objects.values_list("revision", flat=True))
+
+
 def grants_as_json(tools: Sequence[Capability], holder: Identity | None = None) -> list[dict[str, Any]]:
     """The grants and bars on these tools."""
-    terms = Terms()
+    rights = Rights()
     stored = Grant.objects.filter(capability__service__in={each.service_id for each in tools})
     grants = {(each.holder_id, each.capability_id): each for each in stored.select_related("holder")}
-    holders = {each.holder for each in grants.values()} | {*terms.holders.values()}
+    holders = {each.holder for each in grants.values()} | {*rights.holders.values()}
     rows = []
     for tool in tools:
         for each in [holder] if holder else sorted(holders, key=lambda each: each.name):
-            grant, barred = grants.get((each.id, tool.id)), terms.access(each, tool).reason == "barred"
+            grant, barred = grants.get((each.id, tool.id)), rights.access(each, tool).reason == "barred"
             if grant or barred:
                 rows.append(_grant_as_json(grant or Grant(), tool, each, barred))
     return rows

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from autopilot.crypto.keys import decode_base64url, encode_base64url
 from autopilot.crypto.sealing import Payload, seal, unseal
-from autopilot.errors import BadAnswer, CallFailed, Forbidden, Invalid
+from autopilot.errors import BadAnswer, CallFailed, Forbidden, Invalid, NotSent
 from autopilot.home import node_url
 from autopilot.invocations import links
 from autopilot.invocations.rights import decided_by, own_calls
@@ -26,6 +26,7 @@ from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.people.node import node_keys
 from autopilot.people.persons import first_owner, people, person_acting, setting_of
+from autopilot.queries import compiled
 from autopilot.store import write
 from autopilot.text import plural
 
@@ -36,11 +37,12 @@ QUIET_SECONDS = 60
 STRANGER_QUIET_SECONDS = 3600
 _SETTING, _FAILURE = "webhook", "webhook_failure"
 _MOST_NAMED = 5
-_NEEDS_OWNER = (
-    WaitingFor.AUTHORIZATION,
-    WaitingFor.SECRET,
-    WaitingFor.SIGN_IN,
-    WaitingFor.REVIEW,
+_NEEDS_OWNER = (WaitingFor.AUTHORIZATION, WaitingFor.SECRET, WaitingFor.SIGN_IN, WaitingFor.REVIEW)
+_NEEDS_A_PERSON = (*_NEEDS_OWNER, WaitingFor.PROVIDER, WaitingFor.CREDENTIAL)
+_any_for_a_person = compiled(
+    lambda: Invocation.objects.filter(state__in=PENDING, waiting_for__in=_NEEDS_A_PERSON).values_list("id")[
+        :1
+    ]
 )
 
 
@@ -150,9 +152,8 @@ def waiting_for(person: Identity) -> InvocationQuerySet:
 
 def notify_people() -> None:
     """One message each for all that have come to wait since their last, unless that was only just now."""
-    hooks = [(person, hook) for person in people() if (hook := webhook(person))]
-    for person, hook in hooks:
-        if _is_due(person):
+    for person in people() if _any_for_a_person() else ():
+        if (hook := webhook(person)) and _is_due(person):
             _notify(person, hook)
 
 
@@ -237,12 +238,13 @@ def _post(hook: Webhook, lines: list[tuple[str, str]], person: Identity) -> None
         if not 200 <= answer.status < 300:
             raise BadAnswer(f"{hook.origin} answered {answer.status}.")
     except (CallFailed, Invalid) as error:
+        # The cause would tell a member what a name resolves to on the node's network.
+        if isinstance(error, NotSent) and not person.is_owner:
+            error = NotSent(f"{hook.origin} could not be reached.")
+        failure = {"at": timezone.now().isoformat(timespec="seconds"), "message": error.message}
         with write():
-            put_setting(
-                setting_of(person, _FAILURE),
-                {"at": timezone.now().isoformat(timespec="seconds"), "message": error.message},
-            )
-        raise
+            put_setting(setting_of(person, _FAILURE), failure)
+        raise error from None
     if last_failure(person):
         with write():
             put_setting(setting_of(person, _FAILURE), None)

@@ -1,5 +1,6 @@
 """What differs between the terms before a change and after it, and who gains or loses by that."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ from django.db.models import Model
 from autopilot.access.rules.fields import misfit
 from autopilot.access.rules.verdicts import Verdict, covers
 from autopilot.access.terms import Access, Terms
-from autopilot.models import Capability, Identity, Invocation, Revision, Role
-from autopilot.models.rules import Then
+from autopilot.models import Capability, Grant, Identity, Invocation, Mode, Revision, Role
+from autopilot.models.rules import Rule, Then
 from autopilot.people.persons import is_first
 from autopilot.setup.kinds import servers_of
 from autopilot.setup.wording import (
@@ -115,23 +116,18 @@ class Comparison:
         before, after = self._before, self._after
         for name in sorted(_differing(before.rules, after.rules)):
             yield Change(f"The rule {name}", *rule_line(before.rules.get(name), after.rules.get(name)))
-        revised = [(before.tools.get(key), new) for key in self._tools if (new := after.tools.get(key))]
-        revised = [(old, new) for old, new in revised if old is None or old.revision_id != new.revision_id]
+        changed = [(before.tools.get(key), new) for key in self._tools if (new := after.tools.get(key))]
         for name in sorted(before.rules.keys() & after.rules.keys()):
             rule, lines = after.rules[name], defaultdict(list)
-            for old, new in revised:
-                if (
-                    covers(rule, new)
-                    and (problem := misfit(rule, new.revision))
-                    and not (old and misfit(rule, old.revision))
-                ):
+            for old, new in changed:
+                if _lets_run(rule, new) and not _lets_run(rule, old) and rule.holds_at(after.now):
+                    lines["begins to let calls run unasked", True].append(new.tool)
+                is_revised = covers(rule, new) and not (old and old.revision_id == new.revision_id)
+                problem = is_revised and misfit(rule, new.revision)
+                if problem and not (old and misfit(rule, old.revision)):
                     # A test for the field would now find nothing, and let every call by.
-                    lines[
-                        f"no longer fits, since the tool {problem}"
-                        if old
-                        else f"does not fit, since the tool {problem}",
-                        rule.then != Then.RUN,
-                    ].append(new.tool)
+                    words = f"{'no longer fits' if old else 'does not fit'}, since the tool {problem}"
+                    lines[words, rule.then != Then.RUN].append(new.tool)
             yield from (
                 Change(f"The rule {name}", *line, sorted(tools)) for line, tools in sorted(lines.items())
             )
@@ -143,17 +139,19 @@ class Comparison:
             yield f"gains tools that {'run unasked' if now.runs else 'ask you'}", True
         elif was.can_call and not now.can_call:
             yield "loses tools", False
-        if has != had and now.can_call:
-            yield (f"is granted {has}" if has else "has no grant of its own any more"), False
+        if _in_words(has) != _in_words(had) and now.can_call:
+            yield _in_words(has), bool(had and has and (has.days or math.inf) > (had.days or math.inf))
         if now.can_call and was.always_asks and not now.always_asks:
             yield "is no longer held to asking you", True
 
     def _of_calls(self, waiting: Sequence[tuple[Invocation, Invocation]]) -> Iterator[Change]:
-        """Those that go on waiting, but no longer for the owner's word. Each is given before and after."""
+        """Those that go on waiting, but for someone else's word. Each is given before and after."""
         for old, new in waiting:
+            subject, call = f"The waiting call {new.id[:12]}", f"of {new.requester} to {new.tool}"
             if _is_cleared(self._after, new) and not _is_cleared(self._before, old):
-                words = f"of {new.requester} to {new.tool} will start unasked, once nothing else holds it up"
-                yield Change(f"The waiting call {new.id[:12]}", words, True)
+                yield Change(subject, f"{call} will start unasked, once nothing else holds it up", True)
+            elif old.approved_revision == old.revision_id and new.approved_revision != new.revision_id:
+                yield Change(subject, f"{call} loses the approval of {old.decided_by}")
 
 
 def secret_changes(values: Mapping[str, str], stored: Collection[str]) -> Iterator[Change]:
@@ -185,15 +183,21 @@ def _as_known(holder: Identity, terms: Terms) -> Identity:
     return terms.holders.get(holder.id) or Identity(id=holder.id, role=Role.STRANGER)
 
 
-def _standing(terms: Terms, holder: Identity | None, tool_id: str) -> tuple[Access, str]:
-    """With its grant in words."""
+def _standing(terms: Terms, holder: Identity | None, tool_id: str) -> tuple[Access, Grant | None]:
     if holder is None or (tool := terms.tools.get(tool_id)) is None:
-        return Access(""), ""
-    grant, words = terms.given(holder, tool), ""
-    if grant:
-        words = "tools " + (f"for {plural(grant.days, 'day')}" if grant.days else "until revoked")
-        words += ", always asking you" if grant.ask else ""
-    return terms.access(holder, tool), words
+        return Access(""), None
+    return terms.access(holder, tool), terms.given(holder, tool)
+
+
+def _in_words(grant: Grant | None) -> str:
+    if grant is None:
+        return "has no grant of its own any more"
+    lasts = f"for {plural(grant.days, 'day')}" if grant.days else "until revoked"
+    return f"is granted tools {lasts}{', always asking you' if grant.ask else ''}"
+
+
+def _lets_run(rule: Rule, tool: Capability | None) -> bool:
+    return bool(tool and rule.then == Then.RUN and covers(rule, tool) and tool.mode != Mode.MANUAL)
 
 
 def _is_cleared(terms: Terms, call: Invocation) -> bool:

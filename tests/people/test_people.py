@@ -1,11 +1,16 @@
+import socket
+
 import pytest
+from django.db import connection
 from django.test import override_settings
+from django.test.utils import CaptureQueriesContext
 
 from autopilot.crypto import envelopes
 from autopilot.errors import TooMany, Unauthenticated
-from autopilot.invocations.notifications import notify_people
+from autopilot.invocations.notifications import notify_people, set_webhook
 from autopilot.invocations.running import run
-from autopilot.people.actors import Actor
+from autopilot.models import AuditEntry
+from autopilot.people.actors import COMMAND_LINE, Actor
 from autopilot.people.persons import find_person
 from bnwsite.signin.passwords import check_password, set_password
 from tests.console.reader import Reader
@@ -137,3 +142,69 @@ def test_a_plan_names_a_secret_from_the_environment(team, monkeypatch):
     assert any(
         "CLOUD_KEY, which is read from the node's environment" in each["change"] for each in plan["changes"]
     )
+
+
+def test_an_owner_tries_a_tool_in_their_own_name_and_with_their_own_key(team):
+    team.api("owner", "put", f"credentials/{team.own.name}", secret="first-owners-key")
+    team.node.bnw("person", "set", "ada", "--role", "owner")
+    page = team.console("ada").get(f"/tools/{team.own.read}/").press("Try it", input='{"id": "7"}')
+    assert "Asked by ada" in page
+    assert team.state({"id": page.path.split("/")[2]}) == "credential"
+
+    team.node.bnw("person", "remove", "owner")
+    team.api("ada", "put", f"credentials/{team.own.name}", secret="adas-key-1234")
+    called = team.node.bnw("invoke", "call", team.own.read, "-", stdin={"id": "8"})
+    assert called["waiting_for"] == "provider"
+
+
+def test_a_ceiling_names_only_services_that_its_person_can_know(team):
+    team.node.bnw("provider", "policy", team.shop.name, "--access", "account")
+    typo = team.node.refused("agent", "add", "new", "--services", f"{team.shop.name}x")
+    assert f"Did you mean {team.shop.name}" in typo["message"]
+    hidden = team.api("ann", "patch", "agents/ann-bot", services=[team.shop.name])
+    assert (hidden.status_code, hidden.json()["error"]["message"].count(team.shop.name)) == (404, 1)
+
+    team.node.bnw("provider", "grant", team.shop.name, "ann-bot")
+    assert team.api("ann", "patch", "agents/ann-bot", services=[team.shop.name]).status_code == 200
+    assert AuditEntry.objects.get(action="agent.change").detail["services"] == [team.shop.name]
+
+
+def test_a_plan_names_the_approvals_that_it_takes_back(team):
+    call = team.ask("ann-bot", team.shop.read)
+    team.api("ada", "post", f"invocations/{call['id']}/run")
+    plan = team.node.bnw("person", "remove", "ada", "--dry-run")
+    [taken] = [each for each in plan["changes"] if call["id"][:12] in each["subject"]]
+    assert ("loses the approval of ada" in taken["change"], taken["loosens"]) == (True, False)
+
+
+def test_a_longer_grant_and_a_rule_that_comes_to_run_calls_loosen_the_terms(team):
+    def loosens(*words):
+        return any(each["loosens"] for each in team.node.bnw("provider", *words)["changes"])
+
+    grant, policy = ("grant", team.shop.name, "ann"), ("policy", team.shop.name, "--mode")
+    loosens(*grant, "--days", "7")
+    assert [loosens(*grant, "--days", "2"), loosens(*grant, "--days", "9"), loosens(*grant)] == [
+        False,
+        True,
+        True,
+    ]
+
+    assert [loosens(*policy, "manual"), loosens(*policy, "ask")] == [False, False]
+    team.node.bnw("rule", "add", "all", "--on", team.shop.name, "--then", "run")
+    assert [loosens(*policy, "manual"), loosens(*policy, "ask")] == [False, True]
+
+
+def test_only_an_owner_learns_why_a_webhook_was_not_reached(team):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        for who in ("owner", "ada"):
+            set_webhook(url, by=COMMAND_LINE, person=find_person(who))
+        with CaptureQueriesContext(connection) as idle:
+            notify_people()
+        assert len(idle) <= 1
+        team.ask("ann-bot", team.shop.read)
+        notify_people()
+    told = [team.api(who, "get", "me").json()["notifications"]["failure"] for who in ("owner", "ada")]
+    assert "refused" in told[0]["message"]
+    assert told[1]["message"] == f"{url} could not be reached."

@@ -18,14 +18,14 @@ from autopilot.doors.console.pages import page, version_of
 from autopilot.doors.console.payloads import indented
 from autopilot.doors.console.secrets import is_set
 from autopilot.doors.console.terms import TermsForm
+from autopilot.doors.console.visitors import visitor
 from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.fields import with_small_inputs
 from autopilot.invocations.payloads import error_of
 from autopilot.invocations.presenting import advice_on
 from autopilot.invocations.requests import CallOptions
-from autopilot.models import Capability, Invocation, Revision, State
+from autopilot.models import Capability, Identity, Invocation, Revision, State
 from autopilot.models.ids import new_id
-from autopilot.people.node import owner
 from autopilot.schemas import read_json
 from autopilot.services.endpoint import Endpoint
 from autopilot.setup.kinds import kind_of, server_of
@@ -43,7 +43,7 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
     form = TryForm.of(request, initial={"input": indented(schema_rows.example_of(schema))})
     if form.is_valid():
         with form.showing_errors("input"):
-            return redirect("invocation", _try(capability, **form.cleaned_data).id)
+            return redirect("invocation", _try(visitor(request), capability, **form.cleaned_data).id)
     readiness, kind = readiness_of(revision), kind_of(revision.kind)
     started = capability.invocations.filter(started_at__isnull=False)
     context = {
@@ -67,11 +67,11 @@ def tool_page(request: HttpRequest, name: str) -> HttpResponse:
     return page(request, "console/tool.html", context)
 
 
-def _try(capability: Capability, input: str, nonce: str) -> Invocation:
-    """An ordinary call by the owner. The page's nonce makes a double click one call."""
+def _try(person: Identity, capability: Capability, input: str, nonce: str) -> Invocation:
+    """An ordinary call by this owner. The page's nonce makes a double click one call."""
     tool_input = read_json(input or "{}", what="The input")
     options = CallOptions(idempotency_key=f"console {version_of(nonce, capability.revision_id, tool_input)}")
-    invocation = calls.call(owner(), capability.id, tool_input, options)
+    invocation = calls.call(person, capability.id, tool_input, options)
     if invocation.state == State.REJECTED and (error := error_of(invocation)):
         raise InputRefused(f"{error['message']} {advice_on(invocation) or ''}".strip())
     return invocation
