@@ -9,10 +9,12 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "bnwsite.settings"
 
 import django  # noqa: E402
 import pytest  # noqa: E402
+from django.conf import settings  # noqa: E402
 from django.core.management import call_command  # noqa: E402
 from django.db import connections  # noqa: E402
 
 django.setup()
+settings.WHITENOISE_AUTOREFRESH = True  # Or else each test `Client` would list every static file first.
 
 from tests.support.factory import WAYS, NodeFactory  # noqa: E402
 from tests.support.node import Node  # noqa: E402
