@@ -10,33 +10,19 @@ from tests.support.chaos import Chaos
 from tests.support.shop import ASK, AUTO, Agent, payment, share_shop
 
 
-def test_no_fault_loses_or_repeats_a_call(make_node, upstream, way, request):
+def test_no_fault_loses_or_repeats_a_call_or_a_file_or_overspends(make_node, upstream, way, request):
     postgres = request.getfixturevalue("own_postgres") if way == "postgres" else None
     node = make_node(way, postgres=postgres)
 
-    with Chaos(node, upstream, seed=4, postgres=postgres) as chaos:
-        faults = {
-            "embedded": [chaos.kill_node] * 3,
-            "workers": [chaos.flush_redis, chaos.restart_redis, chaos.kill_everything],
-            "postgres": [chaos.restart_postgres, chaos.kill_worker, chaos.restart_redis, chaos.kill_node],
-        }
-        for fault in faults[way]:
+    with Chaos(node, upstream, seed=4, postgres=postgres, allowance=30) as chaos:
+        for fault in chaos.faults:
             chaos.round(fault)
+        while not (chaos.tally["checks", "budget used up"] and len(upstream.seen) > 60):
+            chaos.round(chaos.kill_worker if node.redis else chaos.kill_node)
 
-    endings = chaos.verdict()
-    assert endings["completed"]
-    assert endings["effects_unknown"]
-
-
-def test_sixteen_callers_on_four_workers_that_are_killed_never_overspend(make_node, upstream):
-    chaos = Chaos(make_node("postgres"), upstream, seed=5, callers=16, workers=4)
-    chaos.raise_budget(0.5)
-
-    with chaos:
-        for _ in range(2):
-            chaos.budget_round(chaos.kill_worker)
-
-    assert chaos.verdict()["completed"]
+    tally = chaos.verdict()
+    assert tally["endings", "effects_unknown"]
+    assert tally["checks", "files"]
 
 
 def test_a_crash_ends_the_running_call_and_keeps_the_queue_and_the_approvals(make_node, upstream):

@@ -20,25 +20,18 @@ from pathlib import Path
 
 from tests.support import eventually
 
-_PRELOADED = [
-    "autopilot.doors.cli",
-    "autopilot.runtime.workers",
-    "autopilot.startup",
-    "bnwsite.demo",
-    "bnwsite.server",
-    "celery.app.amqp",
-    "celery.apps.worker",
-    "celery.concurrency.thread",
-    "celery.fixups.django",
-    "celery.worker.components",
-    "celery.worker.consumer",
-    "cel_expr_python.cel",
-    "django.db.backends.postgresql.base",
-    "django.db.migrations.executor",
-    "kombu.transport.redis",
-    "uvicorn.loops.uvloop",
-    "uvicorn.protocols.http.httptools_impl",
-]
+# What a node or a worker imports by the end of its first call. One that is missing here only costs time.
+_PRELOADED = """
+    autopilot.access.rules.syntax autopilot.doors.mcp.protocol autopilot.net.connections
+    autopilot.runtime.workers bnwsite.demo bnwsite.server
+    billiard.pool celery.app.amqp celery.apps.worker celery.backends.base celery.concurrency.thread
+    celery.events.dispatcher celery.fixups.django celery.worker.components celery.worker.consumer
+    kombu.pidbox kombu.transport.redis
+    cel_expr_python.cel cel_expr_python.ext.ext_math cel_expr_python.ext.ext_optional
+    cel_expr_python.ext.ext_strings cryptography.hazmat.backends.openssl.backend
+    django.contrib.admin.views.main django.db.backends.postgresql.base django.db.migrations.executor
+    django.db.migrations.writer uvicorn.loops.uvloop uvicorn.protocols.http.httptools_impl
+"""
 _asking = threading.Lock()
 
 
@@ -98,7 +91,8 @@ def _preload():
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "bnwsite.settings"
     django.setup()
-    for name in [*_PRELOADED, *(path.rpartition(".")[0] for path in settings.BNW_BACKENDS.values())]:
+    named = [path.rpartition(".")[0] for path in [*settings.BNW_BACKENDS.values(), *settings.MIDDLEWARE]]
+    for name in [*_PRELOADED.split(), *named]:
         importlib.import_module(name)
     get_resolver().check()
     assert threading.active_count() == 1, "an import has started a thread, which a fork would lose"
