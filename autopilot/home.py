@@ -19,6 +19,7 @@ from autopilot.errors import Conflict, NotFound, Unavailable
 
 KEYS_FILE = "keys.json"
 SECRETS_FILE = "provider-secrets.env"
+PROGRESS_FILE = "progress.json"  # How far the database had got when this home last saw it.
 RESTORING_FILE = "restoring"  # There from the first step of a restore to the last.
 WEB, WORKER, RESTORE = "node", "worker", "restore"
 _RUNNING = "running"
@@ -58,8 +59,19 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         Path(draft).replace(path)
+        _sync_folder(path.parent)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Or a power cut could undo the renaming."""
+    with suppress(OSError):  # Not every system can.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @dataclass(frozen=True)

@@ -76,8 +76,11 @@ def database(home: Path, url: str) -> dict[str, Any]:
     kept_open = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
     if not url:
         # FULL, because under NORMAL a power cut can undo a claim whose request has already left.
-        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
-        options = {"init_command": pragmas, "transaction_mode": "IMMEDIATE", "timeout": 10}
+        # A call's row is a little over half of the default page, and would leave the rest of it empty.
+        pragmas = "page_size=1024 journal_mode=WAL synchronous=FULL secure_delete=ON wal_autocheckpoint=2000"
+        pragmas += f" journal_size_limit={16 << 20}"
+        command = "; ".join(f"PRAGMA {each}" for each in pragmas.split())
+        options = {"init_command": command, "transaction_mode": "IMMEDIATE", "timeout": 10}
         return {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": home / "bnw.sqlite3",
@@ -94,10 +97,9 @@ def database(home: Path, url: str) -> dict[str, Any]:
         raise Invalid(
             "BNW_DATABASE_URL needs psycopg: install BNW with the extra `postgres`.", code="bad_setting"
         )
-    # A machine that vanishes in mid-transaction must not hold the write lock for ever.
-    limits = "-c lock_timeout=15s -c idle_in_transaction_session_timeout=60s -c synchronous_commit=on"
-    options = {"connect_timeout": 5, "options": limits, **config.get("OPTIONS", {})}
-    return {**config, "OPTIONS": options, **kept_open}
+    # Nothing is set for the session, and no cursor outlives a transaction, so that a pool can stand between.
+    options = {"connect_timeout": 5, **config.get("OPTIONS", {})}
+    return {**config, "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True, **kept_open}
 
 
 def _is_origin(url: str) -> bool:

@@ -36,8 +36,8 @@ def unseal_answer(invocation: Invocation) -> Payload:
 
 
 def input_of(invocation: Invocation) -> object:
-    """None once purged."""
-    return None if invocation.purged else load_exact(unseal_input(invocation).data)
+    """None if it is not kept."""
+    return load_exact(unseal_input(invocation).data) if invocation.has_input else None
 
 
 def output_of(invocation: Invocation) -> object:

@@ -1,72 +1,172 @@
-"""Purging old payloads. The signed records stay, so receipts still verify, without their contents."""
+"""Purging old payloads, and moving older records to the archive.
 
-from datetime import timedelta
+Each step is a small transaction on rows that an index finds, so a round costs what is due, and no more.
+"""
 
-from django.db.models import Q
+import time
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from itertools import accumulate
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from autopilot.access.rules.budgets import PERIODS
 from autopilot.errors import Invalid
-from autopilot.invocations.storage import storage, stored_names
-from autopilot.models import Grant, Identity, Invocation, Role
-from autopilot.models.rules import Spending
+from autopilot.invocations import restoring, space
+from autopilot.invocations.archive import write_archive
+from autopilot.invocations.delivery import JOIN_WINDOW
+from autopilot.invocations.files import has_file
+from autopilot.invocations.storage import discard
+from autopilot.models import Grant, Identity, Invocation, Role, Rule, Spending, UsedKey
+from autopilot.models.invocations import InvocationQuerySet
 from autopilot.node_settings import get_setting, put_setting
+from autopilot.options import Option
 from autopilot.people import audit
 from autopilot.people.actors import Actor
 from autopilot.store import write
+from autopilot.text import plural
 
-MAX_RETENTION_DAYS = 36_500
+_DAYS = (0, 36_500)
+RETENTION = Option(
+    "retention_days", "integer", "Days to keep contents", "Inputs, outputs and files.", range=_DAYS
+)
+ARCHIVE = Option(
+    "archive_days",
+    "integer",
+    "Days to keep records",
+    "Older calls leave the database for the archive, as receipts.",
+    range=_DAYS,
+)
+PERIOD_OPTIONS = (RETENTION, ARCHIVE)
 STRANGER_RETENTION = timedelta(days=3)
-_BATCH = 500  # Rows in one transaction, so that calls go on during a large purge.
+COUNTED_FOR = timedelta(hours=1)  # The hourly limits count rows, so none is archived sooner.
+_BATCH = 250
+_ROW_BYTES = 8 << 10  # About what changing one row writes, with its indexes.
 
 
-def retention_days() -> int | None:
-    """None keeps payloads for ever."""
-    days: int | None = get_setting("retention_days")
-    return days
+def periods() -> dict[str, int | None]:
+    """In days, by the names of their options. None is for ever."""
+    return {each.name: get_setting(each.name) for each in PERIOD_OPTIONS}
 
 
-def set_retention(days: int | None, *, by: Actor) -> None:
+def set_periods(wanted: Mapping[str, int | None], *, by: Actor) -> None:
+    """A period that is left out stays as it is."""
     by.check_owner()
-    if days is not None and not 0 <= days <= MAX_RETENTION_DAYS:
-        raise Invalid(f"Payloads can be kept from 0 to {MAX_RETENTION_DAYS:,} days, or for ever.")
     with write():
-        put_setting("retention_days", days)
-        audit.record(by, "retention", "payloads", days=days)
+        before = periods()
+        after = {name: wanted.get(name, days) for name, days in before.items()}
+        contents, records = after.values()
+        if any(days is not None and not 0 <= days <= _DAYS[1] for days in after.values()):
+            raise Invalid(f"A period is from 0 to {_DAYS[1]:,} days, or for ever.")
+        if records is not None and (contents is None or contents > records):
+            raise Invalid(
+                f"Records would be kept {in_words(records)} and their contents {in_words(contents)}, but the "
+                "archive holds no contents. Shorten the retention, or archive later."
+            )
+        for name, subject in zip(after, ("payloads", "records"), strict=True):
+            if after[name] != before[name]:
+                put_setting(name, after[name])
+                audit.record(by, "retention", subject, days=after[name])
 
 
-def purge() -> int:
-    """Apply the retention setting now. Returns how many invocations lost their payloads."""
+def in_words(days: int | None) -> str:
+    return "for ever" if days is None else f"for {plural(days, 'day')}"
+
+
+def purge() -> tuple[int, int]:
+    """Apply both periods now. Returns how many calls lost their payloads, and how many were archived."""
     now = timezone.now()
-    of_strangers = Q(from_stranger=True, finished_at__lt=now - STRANGER_RETENTION)
-    with write():
-        # What strangers asked for in vain is no evidence of anything, and must not pile up.
-        Invocation.objects.filter(of_strangers, started_at=None, decided_at=None).delete()
-        Spending.objects.filter(at__lt=now - max(PERIODS.values())).delete()
+    purged = sum(_in_batches(_purge_some, now, of_strangers) for of_strangers in (False, True))
+    space.give_back()  # The archive may need that room.
+    _drop_what_counts_no_more(now)
+    archived = sum(_in_batches(_archive_some, now, of_strangers) for of_strangers in (False, True))
+    space.give_back()
+    restoring.mark_progress()
+    return purged, archived
+
+
+def _in_batches(step: Callable[..., int], *arguments: Any) -> int:
+    total = 0
+    while done := step(*arguments):
+        total += done
+        time.sleep(0.002)  # The lock is not fair, and calls must get their turn.
+    return total
+
+
+def _ended(before: datetime, *, purged: bool, of_strangers: bool) -> InvocationQuerySet:
+    """Worded so that SQLite uses `invocation_by_end`, which it does not for a bare boolean."""
+    rows = Invocation.objects.filter(purged__in=[purged], from_stranger__in=[of_strangers])
+    return rows.filter(finished_at__lt=before).order_by("finished_at")
+
+
+def _kept_for(period: Option) -> timedelta | None:
+    """Read for each batch, so that a change of mind stops a long round."""
+    days = get_setting(period.name)
+    return None if days is None else timedelta(days=days)
+
+
+def _rows_in_a_step() -> int:
+    return max(1, min(_BATCH, space.step_bytes() // _ROW_BYTES))
+
+
+def _purge_some(now: datetime, of_strangers: bool) -> int:
+    kept = _kept_for(RETENTION)
+    if of_strangers and (kept is None or kept > STRANGER_RETENTION):
+        kept = STRANGER_RETENTION
+    if kept is None:
+        return 0
+    due = _ended(now - kept, purged=False, of_strangers=of_strangers)
+    sized = due.annotate(size=Length("sealed_input") + Length("sealed_answer") + _ROW_BYTES)
+    calls = list(sized.only("state", "purged", "result", "error_code", "file_bytes")[:_BATCH])
+    if not calls:
+        return 0
+    room, sizes = space.step_bytes(), list(accumulate(vars(each)["size"] for each in calls))
+    calls = calls[: max(1, sum(size <= room for size in sizes))]
+    for call in calls:  # Before the row says so, or a crash would leave a file for good.
+        if call.file_bytes or has_file(call):
+            discard(call.id, interrupted=bool(call.error_code))
+    with space.erasing(sizes[len(calls) - 1]), write():
+        batch = Invocation.objects.filter(id__in=[each.id for each in calls])
+        batch.update(purged=True, sealed_input=b"", sealed_answer=b"", file_bytes=None)
+    return len(calls)
+
+
+def _archive_some(now: datetime, of_strangers: bool) -> int:
+    if (kept := _kept_for(ARCHIVE)) is None:
+        return 0
+    due = _ended(now - max(kept, COUNTED_FOR), purged=True, of_strangers=of_strangers)
+    due = due.exclude(joinable=True, finished_at__gt=now - JOIN_WINDOW)
+    if of_strangers:
+        due = due.exclude(started_at=None, decided_at=None)  # These are dropped.
+    calls = list(due.prefetch_related("requester", "provider", "revision")[: _rows_in_a_step()])
+    if calls:
+        write_archive(calls)  # On disk first. After a crash here the calls are archived again.
+        with write():
+            restoring.remember_archived(calls)
+            Invocation.objects.filter(id__in=[each.id for each in calls]).delete()
+    return len(calls)
+
+
+def _drop_what_counts_no_more(now: datetime) -> None:
+    _in_batches(_delete_some, UsedKey.objects.filter(at__lt=now - restoring.KEYS_KEPT))
+    for rule in Rule.objects.all():
+        _in_batches(_delete_some, Spending.objects.filter(rule=rule, at__lt=now - max(PERIODS.values())))
+    # What strangers asked for in vain is no evidence of anything, and must not pile up.
+    in_vain = Invocation.objects.filter(from_stranger=True, started_at=None, decided_at=None)
+    if _in_batches(_delete_some, in_vain.filter(finished_at__lt=now - STRANGER_RETENTION)):
         unused = Grant.objects.filter(holder__role=Role.STRANGER, holder__invocations=None)
-        unused.filter(by_hand=False, ask=False, holder__bars=None).delete()
+        _in_batches(_delete_some, unused.filter(by_hand=False, ask=False, holder__bars=None))
         gone = Identity.objects.filter(
             role=Role.STRANGER, name="", invocations=None, grants=None, bars=None, rules=None
         )
-        gone.exclude(id__in=Invocation.objects.outgoing().values("provider")).delete()
-    due = of_strangers
-    if (days := retention_days()) is not None:
-        due |= Q(finished_at__lt=now - timedelta(days=days))
-    ids = list(Invocation.objects.filter(due, purged=False).values_list("id", flat=True))
-    for start in range(0, len(ids), _BATCH):
-        with write():
-            batch = Invocation.objects.filter(id__in=ids[start : start + _BATCH])
-            batch.update(purged=True, sealed_input=b"", sealed_answer=b"")
-    _purge_files()
-    return len(ids)
+        _in_batches(_delete_some, gone.exclude(id__in=Invocation.objects.outgoing().values("provider")))
 
 
-def _purge_files() -> None:
-    """By what the storage holds, so that it also finds what a crash left between a file and its result."""
-    stored = list(stored_names().items())
-    for start in range(0, len(stored), _BATCH):
-        batch = dict(stored[start : start + _BATCH])
-        unwanted = Invocation.objects.filter(Q(purged=True) | Q(error_code__gt=""), id__in=batch.values())
-        ids = set(unwanted.values_list("id", flat=True))
-        for name in [name for name in batch if batch[name] in ids]:
-            storage().delete(name)
+def _delete_some(rows: QuerySet[Any]) -> int:
+    if not (keys := list(rows.values_list("pk", flat=True)[: _rows_in_a_step()])):
+        return 0
+    with write():
+        return rows.filter(pk__in=keys).delete()[0]

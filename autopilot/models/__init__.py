@@ -14,7 +14,7 @@ from autopilot.models.capabilities import (
 from autopilot.models.clients import ClientToken, Consent, OAuthClient
 from autopilot.models.identities import Identity, Role
 from autopilot.models.invocations import PENDING, UNFINISHED, Invocation, State, WaitingFor
-from autopilot.models.records import AuditEntry, Setting
+from autopilot.models.records import AuditEntry, Setting, UsedKey
 from autopilot.models.rules import Rule, Spending, Then
 from autopilot.models.sign_ins import PendingSignIn, SignIn
 
@@ -44,5 +44,6 @@ __all__ = [
     "State",
     "Stop",
     "Then",
+    "UsedKey",
     "WaitingFor",
 ]

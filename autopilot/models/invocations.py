@@ -110,6 +110,7 @@ class Invocation(models.Model):
     error_code = models.CharField(max_length=64, blank=True)
     media_type = models.CharField(max_length=128, blank=True)
     purged = models.BooleanField(default=False)
+    file_bytes = models.BigIntegerField(null=True, blank=True)  # What its file takes in the storage.
     status = models.PositiveSmallIntegerField(null=True, blank=True)  # The API's, in a completed call.
     answered_error = models.BooleanField(null=True, blank=True)  # 400 or more, or an MCP tool's `isError`.
 
@@ -138,6 +139,16 @@ class Invocation(models.Model):
             models.Index(
                 fields=["created_at"], condition=models.Q(answered_error=True), name="invocation_by_api_error"
             ),
+            models.Index(
+                fields=["purged", "from_stranger", "finished_at"],
+                condition=models.Q(finished_at__isnull=False),
+                name="invocation_by_end",
+            ),
+            models.Index(
+                fields=["finished_at"],
+                condition=models.Q(decided_at=None, from_stranger=True, started_at=None),
+                name="invocation_in_vain",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -158,6 +169,11 @@ class Invocation(models.Model):
     @property
     def is_pending(self) -> bool:
         return self.state in PENDING
+
+    @property
+    def has_input(self) -> bool:
+        """Not once it is purged, nor if it was large and refused."""
+        return not self.purged and bool(self.sealed_input)
 
     @property
     def is_finished(self) -> bool:

@@ -1,6 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
+from autopilot.models.ids import ID_LENGTH
+
 
 class AuditEntry(models.Model):
     """A person's decision: who did what, to what. Never holds a secret or a payload."""
@@ -29,6 +31,17 @@ def _briefly(value: object) -> str:
     if isinstance(value, list):
         return " ".join(map(str, value)) if len(value) <= 3 else f"{len(value):,}"
     return str(value)
+
+
+class UsedKey(models.Model):
+    """An idempotency key whose call has left the database, by archiving or by a restore."""
+
+    mark = models.CharField(primary_key=True, max_length=48)  # A hash of the key and its requester.
+    invocation = models.CharField(max_length=ID_LENGTH, blank=True)  # If that is in the archive.
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.mark
 
 
 class Setting(models.Model):

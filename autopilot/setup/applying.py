@@ -1,5 +1,6 @@
 """Making the node as a set-up file says: all of it, or nothing."""
 
+import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from autopilot.access.policies import TERMS_OPTIONS
 from autopilot.access.rules.presenting import rule_settings
 from autopilot.access.selection import Chosen, find_service, tools_of
 from autopilot.errors import Conflict, Invalid, NotFound, within
+from autopilot.invocations.retention import in_words, periods, set_periods
 from autopilot.lookup import by_name
 from autopilot.models import Capability, Identity, Role, Service
 from autopilot.models.rules import Rule
@@ -25,12 +27,13 @@ from autopilot.people.agents import AGENT_OPTIONS
 from autopilot.people.identities import find_identity, identities
 from autopilot.people.persons import find_person, first_owner, is_first, people, person_id_of
 from autopilot.setup.agents import add_agent, change_agent, remove_agent
+from autopilot.setup.changes import Change
 from autopilot.setup.exporting import fits_a_file, is_exported
 from autopilot.setup.grants import GRANT_OPTIONS, bar, grant
 from autopilot.setup.kinds import Offering, Wanted, kind_of
 from autopilot.setup.nodes import add_node, remove_node
 from autopilot.setup.persons import add_person, change_person, remove_person
-from autopilot.setup.plans import Action, Report
+from autopilot.setup.plans import Action, Plan, Report
 from autopilot.setup.reading import YamlFile
 from autopilot.setup.rules import check_rule, store_rule, wanted_rule
 from autopilot.setup.schema import HOLDER_SECTIONS, file_schema, kinds_by_key
@@ -44,7 +47,7 @@ PRUNE = Option(
     "prune",
     "flag",
     "Remove what the file lacks",
-    "Services, tools, letters, people, agents, nodes, grants, bars and rules.",
+    "Services, tools, letters, people, agents, nodes, grants, bars, rules and the node's periods.",
 )
 
 
@@ -61,6 +64,8 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
     def make() -> Report:
         if prune:
             _prune(file, by)
+        with file.at("node"):
+            set_periods((dict.fromkeys(periods()) if prune else {}) | file.content.get("node", {}), by=by)
         problems: list[str] = []
         for service, (wanted, offer) in services.items():
             with file.at("services", service):
@@ -85,7 +90,26 @@ def apply_setup(name: str, read: Callable[[str], bytes], *, prune: bool, by: Act
         ]
         return {"needs": list(dict.fromkeys(filter(None, problems + notes)))}
 
-    return Action(by, make, only_if_it_changes=True)
+    return _Applying(by, make, only_if_it_changes=True)
+
+
+class _Applying(Action):
+    """A file also sets the node's periods, which are no terms of any tool."""
+
+    def _rehearse(self) -> Plan:
+        before, plan = periods(), super()._rehearse()
+        changes = [
+            # What a shorter period erases cannot be brought back, so it needs confirming.
+            Change(
+                "The node", f"keeps {what} {in_words(new)}", new is not None and (old is None or new < old)
+            )
+            for what, old, new in zip(
+                ("contents", "records"), before.values(), periods().values(), strict=True
+            )
+            if old != new
+        ]
+        id = hashlib.sha256(repr((plan.id, before, changes)).encode()).hexdigest()[: len(plan.id)]
+        return replace(plan, id=id, changes=[*changes, *plan.changes])
 
 
 def _wanted(name: str, entry: Entry, read: Callable[[str], bytes], prune: bool) -> Wanted:

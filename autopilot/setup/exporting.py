@@ -13,6 +13,7 @@ from autopilot.access.policies import TERMS_OPTIONS, terms_of
 from autopilot.access.rules.presenting import rule_settings
 from autopilot.access.selection import tools_of
 from autopilot.access.terms import Terms
+from autopilot.invocations.retention import PERIOD_OPTIONS, periods
 from autopilot.models import Capability, Identity, Role, Service
 from autopilot.models.rules import Rule
 from autopilot.options import only
@@ -54,12 +55,13 @@ def export_setup(*, by: Actor) -> Export:
     by.check_owner()
     export = Export()
     with write():  # So that all of it is of one moment.
-        terms = Terms()
+        terms, node = Terms(), only(periods(), PERIOD_OPTIONS)
         services = {name: _service(each, export) for name, each in terms.services.items()}
         live = [each for each in sorted(terms.rules.values(), key=str) if each.holds_at(terms.now)]
         rules = {each.name: only(rule_settings(each), RULE_OPTIONS) for each in live if fits_a_file(each)}
     sections: dict[str, Any] = {
         "version": VERSION,
+        "node": node,
         "services": _without_empty(dict(sorted(services.items()))),
     }
     holders = sorted(terms.holders.values(), key=str)

@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from autopilot.access.policies import TERMS_OPTIONS
+from autopilot.invocations.retention import PERIOD_OPTIONS
 from autopilot.models import Role
 from autopilot.models.capabilities import LETTERS
 from autopilot.options import Option
@@ -46,6 +47,7 @@ def file_schema() -> dict[str, Any]:
     }
     sections = {
         "version": {"const": VERSION},
+        "node": _object(_properties(PERIOD_OPTIONS)),
         "services": _by_name(service),
         "people": _by_name(_object(_properties(PERSON_OPTIONS) | standing, "role")),
         "agents": _by_name(

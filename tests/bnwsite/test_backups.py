@@ -1,4 +1,7 @@
+import errno
 import json
+import os
+import shutil
 import stat
 import zipfile
 from pathlib import Path
@@ -6,6 +9,7 @@ from unittest import mock
 
 import pytest
 
+from autopilot.crypto.keys import Keys
 from tests.support.shop import ASK, Agent, payment, share_shop
 
 
@@ -66,10 +70,14 @@ def test_a_damaged_database_is_named_and_can_be_restored_over(node, tmp_path):
 
 
 def with_manifest(**changes):
+    return with_member("manifest.json", lambda old: json.dumps(json.loads(old) | changes))
+
+
+def with_member(changed, change):
     def rewrite(path):
         with zipfile.ZipFile(path) as archive:
             members = {name: archive.read(name) for name in archive.namelist()}
-        members["manifest.json"] = json.dumps(json.loads(members["manifest.json"]) | changes)
+        members[changed] = change(members[changed])
         with zipfile.ZipFile(path, "w") as archive:
             for name, content in members.items():
                 archive.writestr(name, content)
@@ -92,6 +100,8 @@ def flip_a_byte(path):
         (with_manifest(version=2), "format version 2"),
         (with_manifest(database="PostgreSQL"), "BNW_DATABASE_URL"),
         (with_manifest(migrations=[["autopilot", "9999_later"]]), "newer BNW"),
+        (with_member("database", lambda old: old[: len(old) // 2]), "damaged"),
+        (with_member("keys.json", lambda _: Keys.generate().dump()), "not that of its keys"),
     ],
 )
 def test_a_backup_that_cannot_be_used_changes_nothing(node, tmp_path, spoil, complaint):
@@ -101,6 +111,58 @@ def test_a_backup_that_cannot_be_used_changes_nothing(node, tmp_path, spoil, com
 
     assert complaint in node.refused("node", "restore", backup)["message"]
     assert len(node.bnw("agent", "list")["agents"]) == 1
+
+
+@pytest.mark.parametrize("way", ["embedded", "postgres"])
+def test_a_restore_that_fails_early_or_late_leaves_the_node_working(make_node, tmp_path, way):
+    node = make_node(way)
+    backup = Path(node.bnw("node", "backup", tmp_path)["file"])
+    node.bnw("agent", "add", "newer")
+
+    with mock.patch("bnwsite.backups.settle_restore", side_effect=OSError(errno.ENOSPC, "")):
+        assert f"not enough room in {node.home}" in node.refused("node", "restore", backup)["message"]
+    with_member("keys.json", lambda _: Keys.generate().dump())(backup)
+    assert "not that of its keys" in node.refused("node", "restore", backup)["message"]
+
+    assert len(node.bnw("agent", "list")["agents"]) == 1
+    assert not list(node.home.glob("replaced-*"))
+
+
+def test_a_newer_pg_restore_can_load_into_an_older_server(make_node, tmp_path, monkeypatch):
+    """It opens its script with a setting that the server lacks, as version 17 does for 15."""
+    node, newer = make_node("postgres"), tmp_path / "pg_restore"
+    backup = node.bnw("node", "backup", tmp_path)["file"]
+    node.bnw("agent", "add", "newer")
+    added = r"sed -i 's/^SET lock_timeout.*/SET later_timeout = 0;/' ${3#--file=}"
+    newer.write_text(f'#!/bin/sh\n{shutil.which("pg_restore")} "$@" && {added}\n')
+    newer.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+
+    node.bnw("node", "restore", backup)
+
+    assert node.bnw("agent", "list")["agents"] == []
+
+
+def test_a_restore_keeps_what_budgets_have_counted_since(node, upstream, tmp_path):
+    shop = share_shop(node, upstream, "--mode", "auto")
+    node.bnw(
+        "rule", "add", "all", "--on", shop.pay, "--sum", "input.body.amount", "--limit", "9", "--per", "day"
+    )
+    node.bnw("invoke", "call", shop.pay, "-", stdin=payment(2))
+    backup = node.bnw("node", "backup", tmp_path)["file"]
+    node.bnw("invoke", "call", shop.pay, "-", stdin=payment(5))
+
+    for _ in range(2):
+        node.bnw("node", "restore", backup)
+        assert node.bnw("rule", "list")["rules"][0]["spent"] == 7
+
+
+def test_a_backup_makes_nothing_in_the_home(node, tmp_path):
+    before = node.home.stat().st_mtime_ns
+
+    node.bnw("node", "backup", tmp_path)
+
+    assert node.home.stat().st_mtime_ns == before
 
 
 def test_a_node_stays_shut_until_an_interrupted_restore_is_run_again(node, upstream, tmp_path):

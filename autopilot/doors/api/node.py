@@ -27,6 +27,7 @@ _NODE = {
         id=TEXT,
         name=TEXT,
         retention_days=maybe(NUMBER),
+        archive_days=maybe(NUMBER),
         notifications=maybe(shape(origin=TEXT, format=TEXT, failure=maybe(shape(at=TEXT, message=TEXT)))),
         decision_links=maybe(LETTER),
     )
@@ -45,6 +46,9 @@ class NodeSettings(StrictSerializer):
 
     name = serializers.CharField(required=False)
     retention_days = serializers.IntegerField(required=False, allow_null=True, help_text="Null is for ever.")
+    archive_days = serializers.IntegerField(
+        required=False, allow_null=True, help_text=f"{retention.ARCHIVE.help} Null is never."
+    )
     notifications = Notifications(required=False, allow_null=True, help_text="Null is off.")
     decision_links = serializers.ChoiceField(
         LETTERS,
@@ -73,13 +77,13 @@ def change_notifications(asked: Settings, by: Actor) -> None:
 class ThisNode(OwnerView):
     @extend_schema(operation_id="getNode", responses=_NODE)
     def get(self, request: Request) -> Response:
-        """Its name, how long it keeps inputs and outputs, and where its notifications go."""
+        """Its name, how long it keeps contents and records, and where its notifications go."""
         card = node_card()
         return Response(
             {
                 "id": card.keys.id,
                 "name": card.name,
-                "retention_days": retention.retention_days(),
+                **retention.periods(),
                 "notifications": notifications.notifications_as_json(self.caller),
                 "decision_links": links.links_up_to(self.caller),
             }
@@ -92,8 +96,7 @@ class ThisNode(OwnerView):
         with write():
             if "name" in asked:
                 rename_node(asked["name"], by=self.actor)
-            if "retention_days" in asked:
-                retention.set_retention(asked["retention_days"], by=self.actor)
+            retention.set_periods(asked, by=self.actor)
             change_notifications(asked, self.actor)
         return self.get(request)
 

@@ -1,4 +1,4 @@
-"""Settings: a person's notifications, the node's name, and how long payloads are kept."""
+"""Settings: a person's notifications, the node's name, and how long calls are kept."""
 
 from django import forms
 from django.contrib import messages
@@ -13,6 +13,7 @@ from autopilot.doors.console.pages import ask_to_confirm, flashing_errors, is_co
 from autopilot.doors.console.visitors import actor, for_everyone, visitor
 from autopilot.errors import Conflict
 from autopilot.invocations import links, notifications, retention
+from autopilot.options import Option
 from autopilot.people.node import node_card, rename_node
 from autopilot.services.connection import NETWORK_OPTIONS
 from autopilot.text import plural
@@ -54,15 +55,16 @@ class NameForm(Form):
     name = text_field("Name", "What contacts see on this node's card.", required=True)
 
 
-class RetentionForm(Form):
-    days = forms.IntegerField(
-        label="Days to keep contents",
-        help_text="Inputs and outputs. Signed records always stay.",
-        min_value=0,
-        max_value=retention.MAX_RETENTION_DAYS,
-        required=False,
-        widget=forms.NumberInput({"placeholder": "For ever"}),
+def _days_field(period: Option) -> forms.IntegerField:
+    widget = forms.NumberInput({"placeholder": "For ever"})
+    return forms.IntegerField(
+        label=period.label, help_text=period.help, min_value=0, required=False, widget=widget
     )
+
+
+class RetentionForm(Form):
+    days = _days_field(retention.RETENTION)
+    archive_days = _days_field(retention.ARCHIVE)
 
 
 @for_everyone
@@ -136,22 +138,27 @@ def rename(request: HttpRequest) -> HttpResponse:
 @require_POST
 def set_retention(request: HttpRequest) -> HttpResponse:
     form = RetentionForm.of(request)
-    if not form.is_valid():
-        return _page(request, retention_form=form)
-    days = form.cleaned_data["days"]
-    if days is not None and not is_confirmed(request):
-        question = f"Keep inputs and outputs for {plural(days, 'day')}?"
-        consequences = ["Those of older calls are erased now, and cannot be brought back."]
-        return ask_to_confirm(
-            request, question, consequences, button="Erase older ones", back=reverse("settings")
-        )
-    retention.set_retention(days, by=actor(request))
-    messages.success(request, f"Saved. {plural(retention.purge(), 'call')} lost their input and output.")
-    return redirect("settings")
+    if form.is_valid():
+        days, archive_days = form.cleaned_data["days"], form.cleaned_data["archive_days"]
+        if days is not None and not is_confirmed(request):
+            question = f"Keep inputs and outputs {retention.in_words(days)}?"
+            consequences = ["Those of older calls are erased now, and cannot be brought back."]
+            if archive_days is not None:
+                consequences.append(f"After {plural(archive_days, 'day')}, a call is only in the archive.")
+            return ask_to_confirm(
+                request, question, consequences, button="Erase older ones", back=reverse("settings")
+            )
+        with form.showing_errors("days"):
+            retention.set_periods({"retention_days": days, "archive_days": archive_days}, by=actor(request))
+            purged, archived = retention.purge()
+            also = f" The archive took {plural(archived, 'call')}." if archived else ""
+            messages.success(request, f"Saved. {plural(purged, 'call')} lost their input and output.{also}")
+            return redirect("settings")
+    return _page(request, retention_form=form)
 
 
 def _page(request: HttpRequest, **mistaken: Form) -> HttpResponse:
-    card = node_card()
+    card, periods = node_card(), retention.periods()
     context = {
         "card": card,
         "webhook": notifications.webhook(visitor(request)),
@@ -159,6 +166,6 @@ def _page(request: HttpRequest, **mistaken: Form) -> HttpResponse:
         "links_form": LinksForm(initial={"up_to": links.links_up_to(visitor(request))}),
         "webhook_form": WebhookForm(),
         "name_form": NameForm(initial={"name": card.name}),
-        "retention_form": RetentionForm(initial={"days": retention.retention_days()}),
+        "retention_form": RetentionForm(initial={"days": periods["retention_days"], **periods}),
     }
     return page(request, "console/settings.html", context | mistaken)

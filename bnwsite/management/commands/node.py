@@ -1,4 +1,6 @@
+import json
 import sys
+import tempfile
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import asdict
 from pathlib import Path
@@ -10,14 +12,18 @@ from autopilot.doors.cli.arguments import LIMIT, read_hidden
 from autopilot.doors.cli.setup import SetupActions
 from autopilot.errors import Invalid
 from autopilot.home import private_file, running_node
-from autopilot.invocations.retention import purge, retention_days, set_retention
+from autopilot.invocations.archive import find_archived, verify_archive
+from autopilot.invocations.retention import ARCHIVE, RETENTION, in_words, periods, purge, set_periods
+from autopilot.invocations.space import make_shrinkable
 from autopilot.models import AuditEntry
+from autopilot.options import Option
 from autopilot.people import node
 from autopilot.people.actors import COMMAND_LINE
 from autopilot.people.audit import entry_as_json
 from autopilot.people.login_links import LINK_MINUTES, new_login_link
+from autopilot.startup import adopt_database
 from autopilot.text import plural, shorten
-from bnwsite.backups import restore_backup, write_backup
+from bnwsite.backups import needing_room, restore_backup, write_backup
 from bnwsite.signin.passwords import MAX_PASSWORD_LENGTH, set_password
 from bnwsite.status import examine
 
@@ -70,21 +76,22 @@ class Command(SetupActions, CommandGroup):
     @action(
         argument("file", nargs="?", metavar="FILE", help="default: a new file in this folder"),
         argument("--force", action="store_true", help="write over FILE"),
+        needs_home=False,  # It may be full or read-only.
     )
     def backup(self, options: Namespace) -> Printout | None:
         """Write the database, keys and secrets to one file. The node may be running."""
         if options.file == "-":
             if options.json or sys.stdout.isatty():
                 raise Invalid("A backup to standard output needs a pipe or a file there, and no --json.")
-            write_backup(sys.stdout.buffer)
+            write_backup(sys.stdout.buffer, Path(tempfile.gettempdir()))
             return None
         path = Path(options.file or ".")
         if path.is_dir():
             path /= f"bnw-{timezone.now():%Y%m%d-%H%M%S}.zip"
         if path.exists() and not options.force:
             raise Invalid(f"{path} exists already. Choose another name, or add --force.", code="exists")
-        with private_file(path) as file:
-            write_backup(file)
+        with needing_room(path.parent), private_file(path) as file:
+            write_backup(file, path.parent)
         size = path.stat().st_size
         return Printout(
             {"file": str(path), "size": size},
@@ -103,6 +110,14 @@ class Command(SetupActions, CommandGroup):
             lines.append(f"What was here before is in {restored.replaced}.")
         hint = "Tokens, grants and policies are as they were then: repeat any revocation made since."
         return Printout(asdict(restored), "\n".join(lines), hint)
+
+    @action(needs_home=False)
+    def adopt(self, options: Namespace) -> Printout:
+        """Go on with a database that is empty, or an older copy. Requests that are unfinished in it fail."""
+        ended = adopt_database(by=COMMAND_LINE)
+        text = f"The node now uses this database. {plural(ended, 'unfinished request')} failed."
+        hint = "Idempotency keys that it lacks are forgotten. Repeat any revocation that it lacks."
+        return Printout({"ended": ended}, text, hint)
 
     @action(argument("--rotate", action="store_true", help="make a new token; the old one stops working"))
     def token(self, options: Namespace) -> Printout:
@@ -136,15 +151,44 @@ class Command(SetupActions, CommandGroup):
         argument("days", nargs="?", type=days_or_forever, metavar="DAYS", help="a number of days, or forever")
     )
     def retention(self, options: Namespace) -> Printout:
-        """Show or set how long finished calls keep their input and output. Signed records always stay."""
-        purged = 0
-        if options.days is not None:
-            set_retention(None if options.days == "forever" else options.days, by=COMMAND_LINE)
-            purged = purge()
-        days = retention_days()
-        text = f"Inputs and outputs are kept {'for ever' if days is None else 'for ' + plural(days, 'day')}."
-        return Printout(
-            {"days": days, "purged": purged},
-            text,
-            f"Purged those of {plural(purged, 'call')}." if purged else "",
-        )
+        """Show or set how long finished calls keep their input and output. Their signed records stay."""
+        days, purged, _, hint = _apply_period(RETENTION, options.days)
+        text = f"Inputs and outputs are kept {in_words(days)}."
+        done = f"Purged those of {plural(purged, 'call')}. " if purged else ""
+        return Printout({"days": days, "purged": purged}, text, (done + hint).strip())
+
+    @action(
+        argument(
+            "days", nargs="?", type=days_or_forever, metavar="DAYS", help="a number of days, or forever"
+        ),
+        argument("--find", metavar="ID", help="print the receipt of an archived call"),
+        argument("--verify", action="store_true", help="check every receipt in the archive"),
+    )
+    def archive(self, options: Namespace) -> Printout:
+        """Show or set how long finished calls stay in the database. Then they are archived as receipts."""
+        if (options.days is not None) + (options.find is not None) + options.verify > 1:
+            raise Invalid("Give only one of DAYS, --find and --verify.", code="usage")
+        if options.find is not None:
+            record = find_archived(options.find)
+            found = record["receipt"] or record
+            return Printout(found, json.dumps(found, indent=2))
+        if options.verify:
+            files, calls = verify_archive()
+            text = f"Valid: {plural(calls, 'call')} in {plural(files, 'file')}."
+            return Printout({"valid": True, "files": files, "calls": calls}, text)
+        days, _, archived, hint = _apply_period(ARCHIVE, options.days)
+        text = f"Finished calls stay in the database {in_words(days)}."
+        done = f"Archived {plural(archived, 'call')}. " if archived else ""
+        return Printout({"days": days, "archived": archived}, text, (done + hint).strip())
+
+
+def _apply_period(period: Option, given: int | str | None) -> tuple[int | None, int, int, str]:
+    """The period as it now is, the numbers of calls purged and archived, and a hint."""
+    if given is None:
+        return periods()[period.name], 0, 0, ""
+    days = given if isinstance(given, int) else None
+    set_periods({period.name: days}, by=COMMAND_LINE)
+    purged, archived = purge()
+    needs = make_shrinkable()
+    hint = f"The database reuses freed room, but its file shrinks only once you have run this {needs}."
+    return days, purged, archived, hint if needs else ""

@@ -9,7 +9,7 @@ from autopilot.crypto.cards import sign_card
 from autopilot.crypto.keys import Keys
 from autopilot.errors import Forbidden
 from autopilot.invocations import decisions
-from autopilot.invocations.retention import set_retention
+from autopilot.invocations.retention import set_periods
 from autopilot.models import Setting
 from autopilot.models.sign_ins import SignIn
 from autopilot.node_settings import get_setting
@@ -131,7 +131,7 @@ def test_actions_check_their_actors_right(node, shop):
         lambda: import_document(b"{}", by=bot),
         lambda: decisions.approve(waiting, by=bot),
         lambda: decisions.decline(waiting, by=bot),
-        lambda: set_retention(0, by=bot),
+        lambda: set_periods({"retention_days": 0}, by=bot),
         lambda: rotate_owner_token(by=bot),
     ):
         with pytest.raises(Forbidden):
