@@ -17,7 +17,7 @@ from rwx.verdict import Verdict
 ENGINES = ("default", "mechanical", "model", "rwxlite", "jev")
 DEFAULT_CONFIDENCE = 85
 # Raise it with each change of the rules or the model, so that stored letters are judged again.
-EDITION = 3
+EDITION = 4
 
 
 @dataclass(frozen=True)

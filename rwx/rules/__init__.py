@@ -17,6 +17,7 @@ _RECOVERABLE = re.compile(
     r"soft[- ]?delet\w+|(?:to|into) (?:the )?(?:trash|recycle bin)|can be (?:restored|recovered|undeleted)",
     re.IGNORECASE,
 )
+_EVENT_STREAM = re.compile(r"subscribe.*\b(?:SSE|server-sent)\b", re.IGNORECASE)
 _FOR_GOOD = re.compile(r"permanent|hard[- ]?delet|purge|empty|irreversibl|n't|\bnot\b|cannot", re.IGNORECASE)
 
 
@@ -96,7 +97,7 @@ def _finding(facts: Facts, reading: Reading) -> _Finding | None:
 
 
 def _read(facts: Facts, reading: Reading) -> _Finding | None:
-    acts = _read_that_acts(reading)
+    acts = None if _EVENT_STREAM.search(plain_text(facts.summary)) else _read_that_acts(reading)
     if sign := signs.hands_out_credential(facts, reading):
         return _Finding("x", "noun", sign, Kind.CREDENTIAL, is_firm=True)
     if acts is None:
@@ -110,11 +111,16 @@ def _write(facts: Facts, reading: Reading) -> _Finding | None:
     if facts.method == "POST" and (sign := signs.called_a_query(facts, reading)):
         return _handed_out(reading) or _Finding("r", "read-verb", sign)
     found = _post(reading) if facts.method == "POST" else _edit_for_good(reading)
-    if (found and found.letter == "r") or not (sign := signs.gives_power(facts, reading)):
+    if found and found.letter == "r":
+        return found
+    sign, kind = signs.gives_power(facts, reading), Kind.ACCESS
+    if not sign:
+        sign, kind = signs.points_outside(facts, reading), Kind.DATA_FLOW
+    if not (sign := sign or signs.said_to_be_for_good(facts)):
         return found
     if found and found.rule == "verb":
         return found._replace(is_firm=True)
-    return _Finding("x", "noun", sign, Kind.ACCESS, is_firm=True)
+    return _Finding("x", "noun", sign, kind, is_firm=True)
 
 
 def _read_that_acts(reading: Reading) -> _Finding | None:

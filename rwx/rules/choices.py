@@ -1,7 +1,7 @@
 """Operations in which an argument chooses the action."""
 
 import re
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from rwx.facts import Facts
@@ -40,14 +40,22 @@ def choice_in(facts: Facts, reading: Reading) -> Choice | None:
 
 
 def _offered(prose: str) -> list[Choice]:
-    """In "Bulk create, update and delete pools" the text lists the choices."""
+    """In "Get or set the limit" and "Create, update and delete pools" the text lists the choices."""
     opening = dropwhile(
         words.PREAMBLE.__contains__, map(stem, words_of(plain_text(prose).partition(". ")[0]))
     )
     verbs = list(takewhile(lambda word: word in words.VERBS or word in ("and", "or"), opening))
+    if not verbs or verbs[0] not in words.VERBS:
+        return []
+    # Any other verb may be a noun, as in "Create or update run settings" and "List delete markers".
+    offered = [verb for before, verb in pairwise(verbs) if before == "or" and verb in words.VERBS]
+    offered = [verb for verb in offered if verb != "remove"]  # "Add or remove tags" goes both ways.
     if "delete" in verbs[1:] and verbs[0] in words.CREATE_VERBS | words.EDIT_VERBS:
-        return [Choice("x", 'The text lists several actions, and the tightest is "delete".', "delete")]
-    return []
+        offered.append("delete")
+    letter, verb = max(((_letter_of(verb, "POST"), verb) for verb in offered), default=("r", ""))
+    if letter <= _letter_of(verbs[0], "POST"):
+        return []
+    return [Choice(letter, f'The text lists several actions, and the tightest is "{verb}".', verb)]
 
 
 def _fields(facts: Facts) -> list[Field]:

@@ -11,6 +11,7 @@ from rwx.words import PARAMETER, plain_text, segments_of, stem, words_of
 
 _TWO_WORD_VERB = re.compile(r"\b(log|sign)s? (in|out|off|on|up)\b")
 _SENTENCE_END = re.compile(r"[.(;,] |\(")
+_LETS_ONE = re.compile(r"\b(?:allows|enables) (?:an? |the )?\w+ to\b", re.IGNORECASE)
 _NAME_PART = re.compile(r"[./#:]|(?<=[a-z])_(?=[A-Z])")
 # `/#Action=DeleteUser` and `/#X-Amz-Target=Service.DeleteUser` name their operation after the path.
 _NAMED_ACTION = re.compile(r"[#?](?:action|cmd|command|method|op|x-amz-target)=(?:\w+\.)*+", re.IGNORECASE)
@@ -82,6 +83,7 @@ def _verb_positions(words: list[str]) -> Iterator[int]:
 
 def _sentence_phrase(prose: str) -> tuple[str, str]:
     sentence = _SENTENCE_END.split(plain_text(prose), maxsplit=1)[0]
+    sentence = _LETS_ONE.sub("", sentence)
     words = list(dropwhile(lambda word: stem(word) in PREAMBLE, _joined(words_of(sentence))))
     if not words or stem(words[0]) not in VERBS:
         return "", ""

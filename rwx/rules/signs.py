@@ -17,6 +17,19 @@ _ACTING_PROSE = re.compile(
     r"|(?<=will )(?:create|delete|remove|send|trigger|reset|revoke|cancel|close|mark|consume|invalidate)\b)",
     re.IGNORECASE,
 )
+_PASSIVE = re.compile(
+    r"\b(?:(?P<future>will)(?: also| then| \w+ly)? (?:be|get)|is|are|(?<=\w )gets)(?: also| then| \w+ly)? "
+    r"(?:created|deleted|removed|sent|triggered|reset|revoked|cancell?ed|closed|marked|consumed|invalidated"
+    r"|started|stopped|initiated|redeemed|activated|deactivated|charged|cleared)\b",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"[,;:] ")
+_SUBORDINATE = frozenset({"after", "before", "how", "if", "once", "that", "until", "when", "where", "which"})
+_ENDS_FOR_GOOD = re.compile(
+    r"irreversible|not reversible|(?:can ?not|can't) be (?:undone|reversed|reverted)"
+    r"|\band (?:deletes|sends|triggers|publishes)\b|\bby triggering\b",
+    re.IGNORECASE,
+)
 _SECOND_FACTOR = re.compile(r"\b(?:[2mt]fa|two.factor)\b", re.IGNORECASE)
 
 
@@ -61,6 +74,19 @@ def gives_power(facts: Facts, reading: Reading) -> str:
     return ""
 
 
+def points_outside(facts: Facts, reading: Reading) -> str:
+    if any(thing.text in words.OUTSIDE_ACCOUNT_NOUNS for thing in reading.things):
+        for field in facts.fields:
+            if field.place == "body" and words.ADDRESSES.intersection(words_of(field.name)[-1:]):
+                return f'The argument "{field.name}" can point a connection at a new place.'
+    return ""
+
+
+def said_to_be_for_good(facts: Facts) -> str:
+    found = _ENDS_FOR_GOOD.search(f"{plain_text(facts.summary)} {plain_text(facts.description)}")
+    return f'The text says "{found[0]}", so this call acts for good.' if found else ""
+
+
 def reveals_secrets(facts: Facts) -> str:
     for field in facts.fields:
         name = words_of(field.name)
@@ -87,10 +113,24 @@ def may_act(facts: Facts, reading: Reading) -> str:
         if not says_it_reads or (verb.text not in words.HARMLESS_IN_A_READ and verb.place != "name"):
             return f"The verb {verb} may mean that it acts."
     for prose in (facts.summary, facts.description):
-        if found := _ACTING_PROSE.search(plain_text(prose)):
-            return f'The text says "{found["said"]}", which may mean that it acts.'
+        found = _ACTING_PROSE.search(plain_text(prose))
+        if said := found["said"] if found else _done_in_the_passive(prose):
+            return f'The text says "{said}", which may mean that it acts.'
     if "answer:201" in facts.hints and not says_it_reads:
         return "It answers 201, as a call does that creates something."
+    return ""
+
+
+def _done_in_the_passive(prose: str) -> str:
+    """This call may be meant by "one will be created", but not by "jobs that are deleted"."""
+    for sentence in plain_text(prose).split(". "):
+        if "deprecat" in sentence.lower():
+            continue
+        for found in _PASSIVE.finditer(sentence):
+            clause = words_of(_CLAUSE_END.split(sentence[: found.start()])[-1])
+            # A condition has no "will", so "if none exists one will be created" needs no comma.
+            if _SUBORDINATE.isdisjoint(clause[-1:] if found["future"] else clause):
+                return found[0]
     return ""
 
 

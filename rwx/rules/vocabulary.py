@@ -26,8 +26,8 @@ def _by_word(lists: dict[Kind, str]) -> dict[str, Kind]:
 
 READ_VERBS = _words("""
     aggregate analyse analyze autocomplete browse calculate check classify compare compute convert count
-    decode describe detect diff display download enumerate estimate evaluate explain extract fetch filter
-    find geocode get identify infer inspect introspect lint list look lookup paginate parse predict
+    decode describe detect diff discover display download enumerate estimate evaluate explain extract fetch
+    filter find geocode get identify infer inspect introspect lint list look lookup paginate parse predict
     preview query read recognize recommend render retrieve return search show suggest summarize transform
     translate validate view visualize
 """)
@@ -42,19 +42,20 @@ EDIT_VERBS = _words("""
 
 # Verbs whose effect one more call takes back, whatever they act on.
 SWITCH_VERBS = _words("""
-    acknowledge archive block bookmark clone copy deactivate detach disable disassociate dislike dismiss
-    duplicate enable favorite favourite flag follow fork hide like lock mark move mute pause pin reactivate
-    reboot reload rename reopen reorder resize restart resume shutdown snooze star stop suspend tag toggle
-    unarchive unassign unban unblock undelete unfavorite unfollow unhide unlike unlink unlock unmute unpause
-    unpin unset unstar unsubscribe unsuspend untag untrash unwatch upvote vote watch
+    acknowledge archive block bookmark clone copy deactivate detach disable disassociate disconnect dislike
+    dismiss duplicate enable favorite favourite flag follow fork hide like lock mark mount move mute pause pin
+    plug poweroff poweron reactivate reboot reload rename reopen reorder resize restart resume shutdown snooze
+    star stop suspend swap tag toggle unarchive unassign unban unblock undelete unfavorite unfollow unhide
+    unlike unlink unlock unmount unmute unpause unpin unplug unset unstar unsubscribe unsuspend untag untrash
+    unwatch upvote vote watch
 """)
 
 ONE_WAY_VERBS = _by_word({
     Kind.REMOVAL: """
         anonymize clear del delete deregister destroy discard drop erase expire flush forget invalidate
-        prune purge redact remove revoke truncate uninstall unregister void wipe
+        prune purge reclaim redact remove revoke truncate unenroll uninstall unregister void wipe
     """,
-    Kind.CANCELLATION: "abort cancel close decline deny hangup kill reject terminate",
+    Kind.CANCELLATION: "abort cancel close decline deny hangup interrupt kill reject terminate",
     Kind.CREDENTIAL: """
         authenticate authorize impersonate login logoff logon logout refresh regenerate register renew reset
         rotate signin signout signup verify
@@ -63,13 +64,13 @@ ONE_WAY_VERBS = _by_word({
     Kind.MESSAGE: "broadcast notify publish push remind resend send",
     Kind.DATA_FLOW: "subscribe",
     Kind.COMMITMENT: """
-        buy capture charge checkout confirm finalize pay purchase redeem refund reserve sell settle sign
-        transfer withdraw
+        buy capture charge checkout confirm exercise finalize pay purchase redeem refund reserve sell settle
+        sign transfer withdraw
     """,
     Kind.WORK: """
-        deploy dispatch enqueue exec execute export import initiate install launch merge migrate provision
-        rebuild redeliver redeploy reindex reinstall replay reprocess requeue rerun rescan resync retry
-        rollback run submit sync synchronize trigger upgrade
+        deploy dispatch enqueue exec execute export import initiate install launch materialize merge migrate
+        provision rebuild redeliver redeploy reindex reinstall reparse replay reprocess requeue rerun rescan
+        resync retry rollback run submit sync synchronize trigger upgrade
     """,
 })  # fmt: skip
 
@@ -88,12 +89,15 @@ SECRET_NOUNS = _words("apikey credential jwt otp passcode passphrase passwd pass
 
 # Setting one of these acts for good, on any method that writes.
 GUARDED_NOUNS = _by_word({
-    Kind.CREDENTIAL: "auth authentication authorization certificate consent key keypair mfa oauth",
+    Kind.CREDENTIAL: """
+        auth authentication authorization certificate consent key keypair ldap mfa oauth oidc saml sso
+    """,
     Kind.ACCESS: """
         access acl admin administrator collaborator entitlement grant invitation invite member membership
         owner ownership permission privilege role scope share sharing visibility
     """,
     Kind.DATA_FLOW: "callback hook webhook",
+    Kind.COMMITMENT: "fund",
 }) | dict.fromkeys(SECRET_NOUNS, Kind.CREDENTIAL)  # fmt: skip
 
 # Creating one of these acts for good, while editing it does not.
@@ -161,6 +165,7 @@ NOUNS_IN_A_READ = _words("archive block bookmark change export favorite flag lik
 ACCOUNT_NOUNS = _words("account admin administrator me member profile user")
 # Each of these holds an account with some other service.
 OUTSIDE_ACCOUNT_NOUNS = _words("connection connector destination endpoint integration")
+ADDRESSES = _words("endpoint host hostname target uri url")
 POWER_FIELDS = _words("admin administrator passwd password permissions role roles staff superuser")
 
 STORED_SECRETS = _words("credential password secret")
