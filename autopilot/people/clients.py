@@ -31,7 +31,7 @@ class Client:
 CLIENTS = {
     "claude-code": Client("In the project's .mcp.json", Limits(40_000, 45, 54)),
     "claude-desktop": Client("In claude_desktop_config.json", Limits(40_000, 45, 60)),
-    "codex": Client("In ~/.codex/config.toml", Limits(10_000, 45, 54)),
+    "codex": Client("In ~/.codex/config.toml, just above its first table", Limits(10_000, 45, 54)),
     "cursor": Client("In ~/.cursor/mcp.json", Limits(20_000, 25, 55)),
     "vscode": Client("In .vscode/mcp.json", Limits(20_000, 25, 56)),
     "gemini": Client("In ~/.gemini/settings.json", Limits(30_000, 45, 55)),
@@ -75,9 +75,9 @@ def _config_text(client: str, url: str, token: str, timeout: int) -> str:
     address, headers = json.dumps(url), json.dumps(_headers(token))  # TOML and Python read these too.
     config = http_config(url, token)
     match client:
-        case "codex":
+        case "codex":  # Without the grace, its first turn lacks the tools of a node that has just started.
             return (
-                f"[mcp_servers.bnw]\nurl = {address}\n"
+                f"mcp_optional_startup_grace_ms = 10000\n\n[mcp_servers.bnw]\nurl = {address}\n"
                 f'http_headers = {{ Authorization = "Bearer {token}" }}\ntool_timeout_sec = {timeout}'
             )
         case "openai-agents":

@@ -1,6 +1,8 @@
 """Real MCP clients, set up with what `bnw agent add --client` prints. `scripts/try-clients` runs this."""
 
+import base64
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,9 @@ from tests.support.node import Node
 from tests.support.upstream import Upstream
 
 ROWS = [{"id": number, "note": "x" * 100} for number in range(2200)]  # About 260 kB.
+FILE = b"%PDF-1.4\n" + bytes(range(256))
+# The tool by which a model reads a resource link. Gemini CLI's reads only listed resources.
+LINK_READERS = {"claude-code": "ReadMcpResourceTool", "codex": "read_mcp_resource"}
 _commands = threading.Lock()
 
 
@@ -25,7 +30,7 @@ def parsed(text):
     return parsed(answer["text"]) if answer.get("type") == "text" else answer
 
 
-def job(node):
+def job(node, client):
     assert parsed((yield "api_one", {}))["output"]["body"] == ROWS[0]
 
     first = parsed((yield "api_all", {}))
@@ -43,13 +48,21 @@ def job(node):
         node.bnw("provider", "run", waiting["id"])
     assert parsed((yield "get_result", {"id": waiting["id"]}))["output"]["status"] == 200
 
+    told = yield "api_file", {}
+    assert parsed(told)["output"]["file"]["size"] == len(FILE)
+    if client in LINK_READERS:
+        uri = re.search(r"bnw://calls/\w+/file", told)[0]
+        read = yield LINK_READERS[client], {"server": "bnw", "uri": uri}
+        saved = re.search(r"saved to (/[^\s\"]+)", read)
+        assert Path(saved[1]).read_bytes() == FILE if saved else base64.b64encode(FILE).decode() in read
+
 
 def works(client, node, programs, folder):
     with _commands:
         printed = (
             node.run("agent", "add", client, "--client", client).out.split(":\n")[1].removesuffix("Changes")
         )
-    home, model = folder / client, Model(job(node))
+    home, model = folder / client, Model(job(node, client))
     home.mkdir()
     command, env = launch(client, printed, programs, home, Upstream(model).url)
     ran = subprocess.run(
@@ -63,13 +76,15 @@ def works(client, node, programs, folder):
     if model.outcome or ran.returncode:
         print(f"FAILED {client}: {model.outcome}\n{(ran.stdout + ran.stderr)[-1200:]}", flush=True)
         return False
-    print(f"ok     {client}: a read, a large answer, and a call that waits for approval", flush=True)
+    print(f"ok     {client}: a read, a large answer, a call that waits for approval, and a file", flush=True)
     return True
 
 
 def main(programs, *chosen):
-    api = Upstream(lambda seen: (200, ROWS if seen.path == "/all" else ROWS[0]))
-    paths = {"/one": reading("one"), "/all": reading("all"), "/pay": {"post": reading("pay")["get"]}}
+    answers = {"/all": (200, ROWS), "/file": (200, FILE, {"Content-Type": "application/pdf"})}
+    api = Upstream(lambda seen: answers.get(seen.path, (200, ROWS[0])))
+    paths = {f"/{name}": reading(name) for name in ("one", "all", "file")}
+    paths["/pay"] = {"post": reading("pay")["get"]}
     with tempfile.TemporaryDirectory() as folder, closing(Node(Path(folder) / "node")) as node:
         share(node.start(), api, paths, "--access", "account", name="api")
         node.bnw("provider", "policy", "api_pay", "--mode", "ask")

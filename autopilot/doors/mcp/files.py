@@ -27,11 +27,17 @@ Block = dict[str, Any]
 
 
 def file_note(invocation: Invocation) -> str:
+    """It repeats the link's URI, since Codex shows its model only the structured content."""
     return (
-        "The answer is a file. If it is JSON or text, get_result with this id and a `select` reads it "
-        f"as `body`. Its bytes are at {node_url()}/api/v1/invocations/{invocation.id}/file, with your token. "
+        f"The answer is a file, the resource {_uri_of(invocation)}. If it is JSON or text, get_result with "
+        "this id and a `select` reads it as `body`. "
+        f"Its bytes are at {node_url()}/api/v1/invocations/{invocation.id}/file, with your token. "
         f'To upload it, give "{PREFIX}{invocation.id}" where a tool takes Base64.'
     )
+
+
+def _uri_of(invocation: Invocation) -> str:
+    return f"bnw://calls/{invocation.id}/file"
 
 
 def is_short_text(invocation: Invocation) -> bool:
@@ -47,7 +53,7 @@ def file_blocks(invocation: Invocation, *, with_link: bool) -> list[Block]:
             data = base64.b64encode(file_of(invocation).read()).decode()
             return [{"type": kind, "mimeType": file.media_type, "data": data}]
         if with_link:
-            link = {"uri": f"bnw://calls/{invocation.id}/file", "name": f"The answer of {invocation.tool}"}
+            link = {"uri": _uri_of(invocation), "name": f"The answer of {invocation.tool}"}
             return [{"type": "resource_link", **link, "mimeType": file.media_type, "size": file.size}]
     return []
 
