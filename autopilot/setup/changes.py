@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Model
 
 from autopilot.access.rules.fields import misfit
-from autopilot.access.rules.verdicts import Verdict, covers
+from autopilot.access.rules.verdicts import Verdict, covers, requester_facts, tool_facts
 from autopilot.access.terms import Access, Terms
 from autopilot.models import Capability, Grant, Identity, Invocation, Mode, Revision, Role
 from autopilot.models.rules import Rule, Then
@@ -117,17 +117,26 @@ class Comparison:
         for name in sorted(_differing(before.rules, after.rules)):
             yield Change(f"The rule {name}", *rule_line(before.rules.get(name), after.rules.get(name)))
         changed = [(before.tools.get(key), new) for key in self._tools if (new := after.tools.get(key))]
+        both = self._holders & before.holders.keys() & after.holders.keys()
+        known = [(before.holders[key], after.holders[key]) for key in both]
+        known = [(was, now) for was, now in known if not now.was_removed]
         for name in sorted(before.rules.keys() & after.rules.keys()):
             rule, lines = after.rules[name], defaultdict(list)
             for old, new in changed:
                 if _lets_run(rule, new) and not _lets_run(rule, old) and rule.holds_at(after.now):
                     lines["begins to let calls run unasked", True].append(new.tool)
+                if old and covers(rule, new):
+                    for fact in _facts_changed(rule, tool_facts(old), tool_facts(new)):
+                        lines[f"may match other calls, since {fact} changes", True].append(new.tool)
                 is_revised = covers(rule, new) and not (old and old.revision_id == new.revision_id)
                 problem = is_revised and misfit(rule, new.revision)
                 if problem and not (old and misfit(rule, old.revision)):
                     # A test for the field would now find nothing, and let every call by.
                     words = f"{'no longer fits' if old else 'does not fit'}, since the tool {problem}"
                     lines[words, rule.then != Then.RUN].append(new.tool)
+            for was, now in known:
+                for fact in _facts_changed(rule, requester_facts(was), requester_facts(now)):
+                    lines[f"may match other calls, since {fact} changes for {was}", True] = []
             yield from (
                 Change(f"The rule {name}", *line, sorted(tools)) for line, tools in sorted(lines.items())
             )
@@ -194,6 +203,12 @@ def _in_words(grant: Grant | None) -> str:
         return "has no grant of its own any more"
     lasts = f"for {plural(grant.days, 'day')}" if grant.days else "until revoked"
     return f"is granted tools {lasts}{', always asking you' if grant.ask else ''}"
+
+
+def _facts_changed(rule: Rule, old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """Those that the rule reads."""
+    text = "".join(f"{rule.when}{rule.sum}".split())
+    return [fact for fact in new if fact in text and old[fact] != new[fact]]
 
 
 def _lets_run(rule: Rule, tool: Capability | None) -> bool:

@@ -208,3 +208,15 @@ def test_only_an_owner_learns_why_a_webhook_was_not_reached(team):
     told = [team.api(who, "get", "me").json()["notifications"]["failure"] for who in ("owner", "ada")]
     assert "refused" in told[0]["message"]
     assert told[1]["message"] == f"{url} could not be reached."
+
+
+def test_a_plan_tells_when_a_fact_that_a_rule_reads_changes(team):
+    def warnings(*words):
+        changes = team.node.bnw(*words, "--dry-run")["changes"]
+        return [each["change"] for each in changes if each["subject"] == "The rule no" and each["loosens"]]
+
+    when = 'requester.role == "approver" || tool.letter == "r"'
+    team.node.bnw("rule", "add", "no", "--on", team.shop.name, "--when", when, "--then", "deny")
+    assert warnings("person", "set", "ada", "--decides-for", team.shop.name) == []
+    assert "requester.role changes for ada" in warnings("person", "set", "ada", "--role", "member")[0]
+    assert "tool.letter changes" in warnings("rest", "label", team.shop.read, "--letter", "w")[0]

@@ -65,7 +65,8 @@ class Rulebook:
         self._evaluator = Evaluator([each for _, *expressions in self._rules for each in expressions if each])
 
     def judge(self, tool: Capability, requester: Identity, tool_input: object, now: datetime) -> Verdict:
-        evaluation = self._evaluator.on(tool_input, _facts(tool, requester, now))
+        facts = {**tool_facts(tool), **requester_facts(requester), "now": now}
+        evaluation = self._evaluator.on(tool_input, facts)
         matched: dict[str, tuple[str, str]] = {}
         amounts, other_approver = {}, False
         for rule, condition, amount in self._rules:
@@ -143,17 +144,21 @@ def _version_with(rules_version: str, tool: Capability) -> str:
     return rules_version and rules_version + tool.revision_id[:16]
 
 
-def _facts(tool: Capability, requester: Identity, now: datetime) -> dict[str, object]:
+def tool_facts(tool: Capability) -> dict[str, object]:
     method, _, path = tool.operation.partition(" ")
     return {
         "tool.name": tool.tool,
         "tool.tags": tool.tags,
         "tool.letter": tool.revision.letter,
         "tool.method": method if path.startswith("/") else "",
+    }
+
+
+def requester_facts(requester: Identity) -> dict[str, object]:
+    return {
         "requester.name": "" if requester.role == Role.STRANGER else requester.name,
         "requester.role": str(requester.role),
         "requester.id": requester.id,
-        "now": now,
     }
 
 
