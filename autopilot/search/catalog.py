@@ -10,6 +10,7 @@ from functools import lru_cache
 from django.db.models import QuerySet
 
 from autopilot.models import Capability, Embedding, Identity, Revision, Role
+from autopilot.models.identities import ToolList
 from autopilot.search.entries import Entry
 from autopilot.store import write
 from autopilot.terms_version import terms_version
@@ -82,8 +83,9 @@ class Embedder:
             self._done_for = state
 
     def _agents_must_search(self) -> bool:
+        agents = Identity.objects.filter(role=Role.AGENT, removed_at=None)
         many = Capability.objects.shared().count() > self._most_listed
-        return many and Identity.objects.filter(role=Role.AGENT).exists()
+        return (agents if many else agents.filter(tool_list=ToolList.SEARCH)).exists()
 
 
 def embed_shared_tools() -> None:

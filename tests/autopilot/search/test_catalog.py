@@ -71,6 +71,12 @@ def test_nothing_is_embedded_until_somebody_is_likely_to_search(node, shop):
     assert Embedding.objects.count() == 3
 
 
+def test_an_agent_that_must_search_has_its_few_tools_embedded_beforehand(node, shop):
+    McpAgent(node, "--tool-list", "search")
+    Embedder(most_listed=64).catch_up()
+    assert found(BY_MEANING_ONLY) == [shop.pay]
+
+
 def test_without_the_model_search_says_so_once_and_uses_words(shop, broken_model, caplog):
     embed_shared_tools()
     embed_shared_tools()
