@@ -89,13 +89,8 @@ class _Trial(Ledger):
         verdict = self._rulebook(tool).judge(tool, requester, tool_input, at)
         if verdict.runs_unasked(tool, always_asks=asks):
             verdict = self.checked(verdict, requester.spender_id)
-        fate = (
-            "run"
-            if verdict.runs_unasked(tool, always_asks=asks)
-            else "deny"
-            if verdict.verdict == Then.DENY
-            else "ask"
-        )
+        otherwise = "deny" if verdict.verdict == Then.DENY else "ask"
+        fate = "run" if verdict.runs_unasked(tool, always_asks=asks) else otherwise
         if fate == "ask" and approved:
             self.promise(verdict, requester.spender_id)
         return fate, verdict.rule if verdict.verdict == fate else ""

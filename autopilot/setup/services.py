@@ -106,13 +106,7 @@ def tool_name(service: str, operation: str) -> str:
 
 
 def _tool_as_json(tool: Capability, earlier_revision: str | None) -> dict[str, Any]:
-    status = (
-        "new"
-        if earlier_revision is None
-        else "unchanged"
-        if earlier_revision == tool.revision_id
-        else "updated"
-    )
+    status = {None: "new", tool.revision_id: "unchanged"}.get(earlier_revision, "updated")
     endpoint = Endpoint.of(tool.revision)
     auth = endpoint.connection.auth.kind if endpoint else "none"
     return policy_as_json(tool) | {"status": status, "server": server_of(tool.revision), "auth": auth}

@@ -176,10 +176,6 @@ def _shown(option: Option, value: Any) -> str:
         return f"a certificate ({hashlib.sha256(value.encode()).hexdigest()[:8]})"
     if option.kind == "pairs":
         return " ".join(f"{name}={text}" for name, text in sorted(value.items()))
-    return (
-        " ".join(value)
-        if option.kind == "texts"
-        else f"{value:g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if option.kind == "texts":
+        return " ".join(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -69,7 +69,7 @@ def agent_page(request: HttpRequest, id: str) -> HttpResponse:
         del form.fields["may_use_contacts"]
     if form.is_valid():
         with form.showing_errors():
-            edited = {name: form.cleaned_data[name] for name in form.edited()}
+            edited = form.edited()
             change = agents.change_agent(agent, edited | {"unset": list(edited)}, by=actor(request))
             carry_out(request, change, f"Change the settings of {agent}?", request.path)
             messages.success(request, f"Saved the settings of {agent}.")
@@ -94,9 +94,7 @@ def rotate(request: HttpRequest, id: str) -> HttpResponse:
     agent = find_agent(id, visitor(request))
     question, back = f"Give {agent} a new token?", reverse("agent", args=[agent.id])
     replacing = agents.replace_agent_token(agent, by=actor(request))
-    return _credentials(
-        request, carry_out(request, replacing, question, back, button="Replace token", always_ask=True)
-    )
+    return _credentials(request, carry_out(request, replacing, question, back, button="Replace token"))
 
 
 @for_everyone
@@ -104,14 +102,7 @@ def rotate(request: HttpRequest, id: str) -> HttpResponse:
 def remove(request: HttpRequest, id: str) -> HttpResponse:
     agent = find_agent(id, visitor(request))
     question, back = f"Remove the agent {agent}?", reverse("agent", args=[agent.id])
-    carry_out(
-        request,
-        agents.remove_agent(agent, by=actor(request)),
-        question,
-        back,
-        button="Remove",
-        always_ask=True,
-    )
+    carry_out(request, agents.remove_agent(agent, by=actor(request)), question, back, button="Remove")
     messages.success(request, f"Removed the agent {agent}.")
     return redirect("agents")
 

@@ -1,6 +1,7 @@
 """The authorization endpoint: a person decides what an MCP client may use."""
 
 from collections import Counter, defaultdict
+from copy import copy
 from typing import Any
 
 from ada_url import URL
@@ -86,12 +87,8 @@ def consent(request: HttpRequest) -> HttpResponse:
 
 def _offered(agent: Identity) -> dict[str, dict[str, int]]:
     """For each service, how many tools of each letter the agent would have without a ceiling."""
-    terms, unlimited = (
-        Terms(),
-        Identity(
-            id=agent.id, role=agent.role, person_id=agent.person_id, outside_account=agent.outside_account
-        ),
-    )
+    terms, unlimited = Terms(), copy(agent)
+    unlimited.services, unlimited.up_to = [], ""
     letters: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for tool in terms.tools.values():
         if terms.access(unlimited, tool).can_call:

@@ -49,11 +49,11 @@ class EditForm(Form):
         super().__init__(*arguments, **options)
         self.initial, self._now = {**initial, "shown": initial}, initial
 
-    def edited(self) -> list[str]:
-        """The names of those fields. Raises Conflict if one was changed elsewhere too."""
+    def edited(self) -> dict[str, Any]:
+        """The values of those fields. Raises Conflict if one was changed elsewhere too."""
         shown = self.cleaned_data["shown"]
         shown = shown if isinstance(shown, dict) else {}
-        names = []
+        edited = {}
         for name, field in self.fields.items():
             value, then, now = self[name].data, shown.get(name), self._now.get(name)
             if name == "shown" or not (field.has_changed(then, value) and field.has_changed(now, value)):
@@ -62,8 +62,8 @@ class EditForm(Form):
                 raise Conflict(
                     f"“{self[name].label}” was changed elsewhere after this page was loaded. Load it again."
                 )
-            names.append(name)
-        return names
+            edited[name] = self.cleaned_data[name]
+        return edited
 
 
 class Cards(forms.ChoiceField):

@@ -27,8 +27,7 @@ from autopilot.setup.grants import GRANT_OPTIONS, ONLY, give_grants, revoke_gran
 
 
 def _holders() -> list[tuple[str, str]]:
-    known = holders()
-    return [("", "Choose…"), *((each.id, f"{each.name} ({each.role})") for each in known)]
+    return [("", "Choose…"), *((each.id, f"{each.name} ({each.role})") for each in holders())]
 
 
 class GrantForm(Form):
@@ -70,12 +69,8 @@ def give(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_errors():
             holder = find_identity(form.cleaned_data["holder"])
-            carry_out(
-                request,
-                give_grants(chosen, holder, form.cleaned_data, by=actor(request)),
-                f"Grant {chosen} to {holder}?",
-                back,
-            )
+            granting = give_grants(chosen, holder, form.cleaned_data, by=actor(request))
+            carry_out(request, granting, f"Grant {chosen} to {holder}?", back)
             messages.success(request, f"Granted {chosen} to {holder}.")
             return redirect(back)
     return page(request, "console/grant.html", {"chosen": chosen, "grant": form, "back": back})
@@ -88,14 +83,7 @@ def bar_holder(request: HttpRequest, name: str) -> HttpResponse:
     with flashing_errors(request):
         holder = find_identity(request.POST.get("holder", ""))
         question = f"Bar {holder} from {chosen}?"
-        carry_out(
-            request,
-            revoke_grants(chosen, holder, by=actor(request)),
-            question,
-            back,
-            button="Bar",
-            always_ask=True,
-        )
+        carry_out(request, revoke_grants(chosen, holder, by=actor(request)), question, back, button="Bar")
         messages.success(request, f"{holder} is barred from {chosen} until you grant it again.")
     return redirect(back)
 
@@ -104,11 +92,8 @@ def bar_holder(request: HttpRequest, name: str) -> HttpResponse:
 def admit(request: HttpRequest, id: str) -> HttpResponse:
     """Held to Ask, so that the grant by itself runs nothing."""
     invocation = find_invocation(id)
-    tool, holder, back = (
-        invocation.capability,
-        invocation.requester,
-        reverse("invocation", args=[invocation.id]),
-    )
+    tool, holder = invocation.capability, invocation.requester
+    back = reverse("invocation", args=[invocation.id])
     if tool and tool.service and invocation.is_pending:
         with flashing_errors(request):
             granting = give_grants(Chosen(tool.service, [tool]), holder, {"ask": True}, by=actor(request))

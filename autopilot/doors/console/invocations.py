@@ -33,8 +33,8 @@ from autopilot.invocations.reading import find_invocation, repeated_by
 from autopilot.invocations.receipts import receipt_of
 from autopilot.invocations.results import MAX_REASON_LENGTH
 from autopilot.invocations.rights import may_answer, may_decide, needs_another
-from autopilot.models import AuditEntry, Identity, Invocation, Role, State, WaitingFor
-from autopilot.people.node import owner
+from autopilot.models import AuditEntry, Identity, Invocation, State, WaitingFor
+from autopilot.people.persons import person_id_of
 
 _DECISIONS = {"approve": "Approved", "decline": "Declined", "cancel": "Cancelled"}
 _SUFFIXES = {JSON: "json", TEXT: "txt"}
@@ -96,11 +96,7 @@ def invocation_page(request: HttpRequest, id: str) -> HttpResponse:
     if invocation.is_finished:
         context |= _outcome(invocation, visitor(request))
     elif invocation.waiting_for == WaitingFor.CREDENTIAL:
-        context["whose_credential"] = (
-            invocation.requester.person or owner()
-            if invocation.requester.role == Role.AGENT
-            else invocation.requester
-        )
+        context["whose_credential"] = Identity.objects.filter(id=person_id_of(invocation.requester)).first()
     elif (
         invocation.state == State.WAITING and invocation.capability and revision and visitor(request).is_owner
     ):

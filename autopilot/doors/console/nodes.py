@@ -61,13 +61,6 @@ def offers(request: HttpRequest, role: Role, id: str) -> HttpResponse:
 def remove(request: HttpRequest, role: Role, id: str) -> HttpResponse:
     node = find_identity(id, role)
     question = f"Remove the {role} {node}?"
-    carry_out(
-        request,
-        remove_node(node, by=actor(request)),
-        question,
-        reverse(f"{role}s"),
-        button="Remove",
-        always_ask=True,
-    )
+    carry_out(request, remove_node(node, by=actor(request)), question, reverse(f"{role}s"), button="Remove")
     messages.success(request, f"Removed the {role} {node}.")
     return redirect(f"{role}s")

@@ -56,7 +56,7 @@ def person_page(request: HttpRequest, id: str) -> HttpResponse:
     form = PersonChange.of(request, initial=as_fields(vars(person), PERSON_OPTIONS))
     if form.is_valid():
         with form.showing_errors():
-            edited = {name: form.cleaned_data[name] for name in form.edited()}
+            edited = form.edited()
             change = persons.change_person(person, edited | {"unset": list(edited)}, by=actor(request))
             carry_out(request, change, f"Change the rights of {person}?", request.path)
             messages.success(request, f"Saved the rights of {person}.")
@@ -75,7 +75,7 @@ def link(request: HttpRequest, id: str) -> HttpResponse:
 def remove(request: HttpRequest, id: str) -> HttpResponse:
     person = find_person(id)
     removal, back = persons.remove_person(person, by=actor(request)), reverse("person", args=[person.id])
-    carry_out(request, removal, f"Remove {person}?", back, button="Remove", always_ask=True)
+    carry_out(request, removal, f"Remove {person}?", back, button="Remove")
     messages.success(request, f"Removed {person}.")
     return redirect("people")
 
@@ -85,9 +85,7 @@ def remove(request: HttpRequest, id: str) -> HttpResponse:
 def own_token(request: HttpRequest) -> HttpResponse:
     replacing = persons.replace_person_token(visitor(request), by=actor(request))
     question, back = "Replace your API token?", reverse("settings")
-    return _shown_once(
-        request, carry_out(request, replacing, question, back, button="Replace token", always_ask=True)
-    )
+    return _shown_once(request, carry_out(request, replacing, question, back, button="Replace token"))
 
 
 def _shown_once(request: HttpRequest, report: Report) -> HttpResponse:

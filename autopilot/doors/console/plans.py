@@ -35,17 +35,20 @@ def carry_out(
     question: str,
     back: str,
     *,
-    button: str = "Confirm",
+    button: str = "",
     always_ask: bool = False,
 ) -> Report:
+    """An action that has a button of its own is always confirmed."""
     confirmed = request.POST.get("plan")
 
     def accept(plan: Plan) -> bool:
-        return confirmed == plan.id if confirmed else not (always_ask or plan.loosens or plan.starts)
+        return (
+            confirmed == plan.id if confirmed else not (button or always_ask or plan.loosens or plan.starts)
+        )
 
     plan = action.apply_if(accept)
     if not plan.applied:
-        raise Unconfirmed(plan, question, button, back, is_stale=bool(confirmed))
+        raise Unconfirmed(plan, question, button or "Confirm", back, is_stale=bool(confirmed))
     return plan.report
 
 

@@ -55,7 +55,7 @@ class RuleForm(EditForm):
 
     def settings(self) -> dict[str, Any]:
         """What was not edited here stays as it is now."""
-        settings = {**self.initial, **{name: self.cleaned_data[name] for name in self.edited()}}
+        settings = {**self.initial, **self.edited()}
         self.show_instead("when", settings.get("when", ""))
         return settings | {"when": self.condition()}
 

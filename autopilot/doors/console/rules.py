@@ -85,7 +85,7 @@ def _save(request: HttpRequest, name: str, settings: dict[str, Any], *, is_new: 
 def remove(request: HttpRequest, name: str) -> HttpResponse:
     with flashing_errors(request):
         removing, question = remove_rule(name, by=actor(request)), f"Remove the rule {name}?"
-        carry_out(request, removing, question, reverse("rules"), button="Remove", always_ask=True)
+        carry_out(request, removing, question, reverse("rules"), button="Remove")
         messages.success(request, f"Removed the rule {name}.")
     return redirect("rules")
 

@@ -47,12 +47,8 @@ def secret_list(request: HttpRequest) -> HttpResponse:
     form = SecretForm.of(request, initial={"name": request.GET.get("name", "")})
     if form.is_valid():
         with form.showing_errors():
-            carry_out(
-                request,
-                set_secret(by=actor(request), **form.cleaned_data),
-                "Store this secret?",
-                request.path,
-            )
+            storing = set_secret(by=actor(request), **form.cleaned_data)
+            carry_out(request, storing, "Store this secret?", request.path)
             messages.success(request, f"Stored `{form.cleaned_data['name']}`.")
             return redirect("secrets")
     users = health().secrets

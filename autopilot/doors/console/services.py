@@ -102,13 +102,6 @@ def disconnect(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _remove(request: HttpRequest, chosen: Chosen, question: str, button: str) -> HttpResponse:
-    carry_out(
-        request,
-        remove_tools(chosen, by=actor(request)),
-        question,
-        page_of(chosen),
-        button=button,
-        always_ask=True,
-    )
+    carry_out(request, remove_tools(chosen, by=actor(request)), question, page_of(chosen), button=button)
     messages.success(request, f"Stopped sharing {chosen}.")
     return redirect("service", chosen.service.name) if tools_of(chosen.service.name) else redirect("services")

@@ -39,9 +39,7 @@ def setup_page(request: HttpRequest) -> HttpResponse:
             setup = apply_setup(
                 SETUP_FILE, partial(_read, upload), prune=form.cleaned_data["prune"], by=actor(request)
             )
-            report = carry_out(
-                request, setup, "Apply this set-up?", request.path, button="Apply it", always_ask=True
-            )
+            report = carry_out(request, setup, "Apply this set-up?", request.path, button="Apply it")
             messages.success(request, " ".join(["Applied the set-up.", *report["needs"]]))
             return redirect("services")
     return page(request, "console/setup.html", {"form": form})

@@ -81,19 +81,14 @@ def terms_from(fields: Mapping[str, Any]) -> dict[str, Any]:
 @require_POST
 def edit_terms(request: HttpRequest, name: str) -> HttpResponse:
     chosen = chosen_tools(request, name)
-    form, back = (
-        TermsForm(request.POST if "save" in request.POST else None, tools=chosen.tools),
-        page_of(chosen),
-    )
+    form = TermsForm(request.POST if "save" in request.POST else None, tools=chosen.tools)
+    back = page_of(chosen)
     if form.is_valid():
         with form.showing_errors():
-            edited = {name: form.cleaned_data[name] for name in form.edited()}
-            given = terms_from(edited) | {
-                "unset": [name for name, value in edited.items() if value in (None, "")]
-            }
-            carry_out(
-                request, set_terms(chosen, given, by=actor(request)), f"Change the terms of {chosen}?", back
-            )
+            edited = form.edited()
+            emptied = [name for name, value in edited.items() if value in (None, "")]
+            change = set_terms(chosen, terms_from(edited) | {"unset": emptied}, by=actor(request))
+            carry_out(request, change, f"Change the terms of {chosen}?", back)
             messages.success(request, f"Saved the terms of {chosen}." if edited else "Nothing was changed.")
             return redirect(back)
     return page(request, "console/terms.html", {"chosen": chosen, "terms": form, "back": back})

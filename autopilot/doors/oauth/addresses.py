@@ -11,19 +11,7 @@ from autopilot.home import mcp_url
 _PLAIN = re.compile(r'[!"$-\[\]-~]{1,1000}')  # ASCII without a space, a fragment or a backslash.
 _LOOPBACK = re.compile(r"\Ahttp://(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?(?=[/?]|\Z)")
 # Any other scheme but https opens the program that has claimed it, as cursor:// does.
-_NO_PROGRAM = (
-    "about",
-    "blob",
-    "data",
-    "file",
-    "filesystem",
-    "ftp",
-    "http",
-    "javascript",
-    "vbscript",
-    "ws",
-    "wss",
-)
+_NO_PROGRAM = re.compile(r"(about|blob|data|file|filesystem|ftp|http|javascript|vbscript|wss?):")
 
 
 def parsed(address: str) -> URL | None:
@@ -41,7 +29,7 @@ def parsed(address: str) -> URL | None:
 
 def is_redirect_uri(address: str) -> bool:
     url = parsed(address)
-    return url is not None and (is_loopback(address) or url.protocol[:-1] not in _NO_PROGRAM)
+    return url is not None and (is_loopback(address) or not _NO_PROGRAM.fullmatch(url.protocol))
 
 
 def is_loopback(address: str) -> bool:

@@ -32,9 +32,7 @@ Request = OAuth2Request[Client, Identity]
 
 CODE_LIFETIME = timedelta(minutes=5)
 REFRESH_LIFETIME = timedelta(days=30)
-CLIENT_LIFETIME = timedelta(
-    days=365
-)  # Long, since a client that is forgotten may not think to register anew.
+CLIENT_LIFETIME = timedelta(days=365)  # A client that is forgotten may not think to register anew.
 # The answer to a refresh is held back this long. Another refresh that came meanwhile cannot have known of it.
 AT_ONCE = timedelta(seconds=0.5)
 
