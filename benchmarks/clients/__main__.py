@@ -18,9 +18,13 @@ from tests.support.node import Node
 from tests.support.upstream import Upstream
 
 ROWS = [{"id": number, "note": "x" * 100} for number in range(2200)]  # About 260 kB.
+PICTURE = base64.b64decode(  # One pixel.
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 FILE = b"%PDF-1.4\n" + bytes(range(256))
 # The tool by which a model reads a resource link. Gemini CLI's reads only listed resources.
 LINK_READERS = {"claude-code": "ReadMcpResourceTool", "codex": "read_mcp_resource"}
+WITHOUT_PICTURES = ("codex", "openai-agents")  # They pass none on to the stub model.
 _commands = threading.Lock()
 
 
@@ -48,6 +52,8 @@ def job(node, client):
         node.bnw("provider", "run", waiting["id"])
     assert parsed((yield "get_result", {"id": waiting["id"]}))["output"]["status"] == 200
 
+    assert parsed((yield "api_picture", {}))["output"]["status"] == 200
+
     told = yield "api_file", {}
     assert parsed(told)["output"]["file"]["size"] == len(FILE)
     if client in LINK_READERS:
@@ -64,7 +70,8 @@ def works(client, node, programs, folder):
         )
     home, model = folder / client, Model(job(node, client))
     home.mkdir()
-    command, env = launch(client, printed, programs, home, Upstream(model).url)
+    served = Upstream(model)
+    command, env = launch(client, printed, programs, home, served.url)
     ran = subprocess.run(
         ["timeout", "300", *command],
         cwd=home,
@@ -73,17 +80,22 @@ def works(client, node, programs, folder):
         capture_output=True,
         text=True,
     )
+    if client not in WITHOUT_PICTURES and not any(
+        base64.b64encode(PICTURE) in each.body for each in served.seen
+    ):
+        model.outcome = model.outcome or "its model was not shown the picture"
     if model.outcome or ran.returncode:
         print(f"FAILED {client}: {model.outcome}\n{(ran.stdout + ran.stderr)[-1200:]}", flush=True)
         return False
-    print(f"ok     {client}: a read, a large answer, a call that waits for approval, and a file", flush=True)
+    print(f"ok     {client}: a read, a large answer, an approval, a picture and a file", flush=True)
     return True
 
 
 def main(programs, *chosen):
     answers = {"/all": (200, ROWS), "/file": (200, FILE, {"Content-Type": "application/pdf"})}
+    answers["/picture"] = (200, PICTURE, {"Content-Type": "image/png"})
     api = Upstream(lambda seen: answers.get(seen.path, (200, ROWS[0])))
-    paths = {f"/{name}": reading(name) for name in ("one", "all", "file")}
+    paths = {f"/{name}": reading(name) for name in ("one", "all", "picture", "file")}
     paths["/pay"] = {"post": reading("pay")["get"]}
     with tempfile.TemporaryDirectory() as folder, closing(Node(Path(folder) / "node")) as node:
         share(node.start(), api, paths, "--access", "account", name="api")
