@@ -79,7 +79,7 @@ def adopt_database(*, by: Actor) -> int:
             raise
     else:
         raise Conflict("This database is the node's own and is up to date, so there is nothing to adopt.")
-    check_nothing_runs("Adopting changes the database")
+    check_nothing_runs("This would change the database")
     set_up_node()
     return settle_restore((), by=by, source="the database that was in place")
 

@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
@@ -29,7 +30,6 @@ class Postgres:
         return bool(connection.introspection.table_names())
 
     def check_is_unused(self) -> None:
-        _refuse_transaction_pooling()
         [others] = _column(
             "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
             " AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
@@ -40,6 +40,7 @@ class Postgres:
                 + (POOL_HINT if is_pooled() else ""),
                 code="already_running",
             )
+        _refuse_transaction_pooling()  # Second, since it leaves a pool with an idle connection.
 
     def back_up(self, path: Path, node_id: str) -> list[Migration]:
         startup.check_database_is_the_nodes()
@@ -111,7 +112,7 @@ def _refuse_transaction_pooling() -> None:
         )
 
 
-def _column(query: str) -> list[str]:
+def _column(query: str) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(query)
         return [value for [value] in cursor.fetchall()]
