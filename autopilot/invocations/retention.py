@@ -82,10 +82,14 @@ def purge() -> tuple[int, int]:
     purged = sum(_in_batches(_purge_some, now, of_strangers) for of_strangers in (False, True))
     space.give_back()  # The archive may need that room.
     _drop_what_counts_no_more(now)
-    archived = sum(_in_batches(_archive_some, now, of_strangers) for of_strangers in (False, True))
+    archived, of_strangers = (_in_batches(_archive_some, now, strangers) for strangers in (False, True))
+    # What strangers asked for in vain is no evidence of anything, and must not pile up.
+    in_vain = Invocation.objects.filter(from_stranger=True, started_at=None, decided_at=None)
+    if _in_batches(_delete_some, in_vain.filter(finished_at__lt=now - STRANGER_RETENTION)) or of_strangers:
+        _drop_strangers_without_calls()
     space.give_back()
     restoring.mark_progress()
-    return purged, archived
+    return purged, archived + of_strangers
 
 
 def _in_batches(step: Callable[..., int], *arguments: Any) -> int:
@@ -154,15 +158,16 @@ def _drop_what_counts_no_more(now: datetime) -> None:
     _in_batches(_delete_some, UsedKey.objects.filter(at__lt=now - restoring.KEYS_KEPT))
     for rule in Rule.objects.all():
         _in_batches(_delete_some, Spending.objects.filter(rule=rule, at__lt=now - max(PERIODS.values())))
-    # What strangers asked for in vain is no evidence of anything, and must not pile up.
-    in_vain = Invocation.objects.filter(from_stranger=True, started_at=None, decided_at=None)
-    if _in_batches(_delete_some, in_vain.filter(finished_at__lt=now - STRANGER_RETENTION)):
-        unused = Grant.objects.filter(holder__role=Role.STRANGER, holder__invocations=None)
-        _in_batches(_delete_some, unused.filter(by_hand=False, ask=False, holder__bars=None))
-        gone = Identity.objects.filter(
-            role=Role.STRANGER, name="", invocations=None, grants=None, bars=None, rules=None
-        )
-        _in_batches(_delete_some, gone.exclude(id__in=Invocation.objects.outgoing().values("provider")))
+
+
+def _drop_strangers_without_calls() -> None:
+    """No index finds a requester's calls, so this is only done when some of theirs have gone."""
+    unused = Grant.objects.filter(holder__role=Role.STRANGER, holder__invocations=None)
+    _in_batches(_delete_some, unused.filter(by_hand=False, ask=False, holder__bars=None))
+    gone = Identity.objects.filter(
+        role=Role.STRANGER, name="", invocations=None, grants=None, bars=None, rules=None
+    )
+    _in_batches(_delete_some, gone.exclude(id__in=Invocation.objects.outgoing().values("provider")))
 
 
 def _delete_some(rows: QuerySet[Any]) -> int:
