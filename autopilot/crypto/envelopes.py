@@ -3,31 +3,27 @@
 import hashlib
 import json
 import time
-from functools import lru_cache
 from typing import Any
 
 from joserfc import jws
 from joserfc.errors import JoseError
 from joserfc.jwk import OKPKey
 
-from autopilot.crypto.keys import Keys, PublicKeys, decode_base64url
+from autopilot.crypto.keys import Keys, PublicKeys, decode_base64url, encode_base64url
 from autopilot.errors import BadEvidence
 
 VERSION = 1
 Claims = dict[str, Any]
 
 _ALGORITHM = "Ed25519"
+_JSON = json.JSONEncoder(separators=(",", ":"))
 _REGISTRY = jws.JWSRegistry(algorithms=[_ALGORITHM])
 
 
 def sign(keys: Keys, kind: str, claims: Claims) -> str:
     payload = {"type": kind, "version": VERSION, "iss": keys.id, "iat": int(time.time()), **claims}
-    return jws.serialize_compact(
-        {"alg": _ALGORITHM, "kid": keys.id},
-        json.dumps(payload, separators=(",", ":")),
-        _signing_key(keys),
-        registry=_REGISTRY,
-    )
+    signed = ".".join(map(_encoded, ({"alg": _ALGORITHM, "kid": keys.id}, payload)))
+    return f"{signed}.{encode_base64url(keys.signing.sign(signed.encode()))}"
 
 
 def verify(envelope: str, kind: str, signer: PublicKeys) -> Claims:
@@ -64,6 +60,5 @@ def digest(stored: str) -> str:
     return hashlib.sha256(stored.encode()).hexdigest()
 
 
-@lru_cache(maxsize=256)
-def _signing_key(keys: Keys) -> OKPKey:
-    return OKPKey.import_key(keys.signing)
+def _encoded(part: Claims) -> str:
+    return encode_base64url(_JSON.encode(part).encode())

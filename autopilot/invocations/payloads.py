@@ -5,8 +5,7 @@ import json
 
 from autopilot.access.backend import JSON
 from autopilot.access.contract import TEXT
-from autopilot.crypto.keys import PublicKeys
-from autopilot.crypto.sealing import Payload, seal, unseal
+from autopilot.crypto.sealing import Payload, seal, seal_to_self, unseal
 from autopilot.models import Identity, Invocation, State
 from autopilot.people.node import node_keys
 from autopilot.schemas import load_exact
@@ -20,7 +19,7 @@ def request_digest(target: str, tool_input: object) -> str:
 
 
 def seal_input(invocation: Invocation, payload: Payload) -> bytes:
-    return seal(payload, _readers(invocation.provider or invocation.requester), _input_context(invocation))
+    return _seal(payload, invocation.provider or invocation.requester, _input_context(invocation))
 
 
 def unseal_input(invocation: Invocation) -> Payload:
@@ -28,7 +27,7 @@ def unseal_input(invocation: Invocation) -> Payload:
 
 
 def seal_answer(invocation: Invocation, payload: Payload) -> bytes:
-    return seal(payload, _readers(invocation.requester), f"answer/{invocation.id}")
+    return _seal(payload, invocation.requester, f"answer/{invocation.id}")
 
 
 def unseal_answer(invocation: Invocation) -> Payload:
@@ -63,9 +62,10 @@ def error_of(invocation: Invocation) -> dict[str, str] | None:
     return {"code": invocation.error_code, "message": message}
 
 
-def _readers(other_party: Identity) -> list[PublicKeys]:
-    # The node reads on its agents' behalf, so a key wrapped for an agent would never be used.
-    return [node_keys().public, *([other_party.public_keys] if other_party.is_another_node else [])]
+def _seal(payload: Payload, other_party: Identity, context: str) -> bytes:
+    if other_party.is_another_node:
+        return seal(payload, [node_keys().public, other_party.public_keys], context)
+    return seal_to_self(payload, node_keys(), context)  # The node reads on its agents' behalf.
 
 
 def _input_context(invocation: Invocation) -> str:

@@ -79,6 +79,7 @@ class Exchange:
         )
 
     def count_as_given(self) -> None:
+        """Only once the answer has left: were it stored and the answer lost, a retry would run again."""
         if self.call and not self.cancelled.done():
             _untold.pop(self.call.id, None)
             if self.result:

@@ -66,8 +66,7 @@ class McpDoor:
                         await progress.report_until(answering, exchange)
                     answer = await answering
                     await exchange.confirm_token()
-                    if not hang_up.done():
-                        exchange.count_as_given()
+                is_listening = not hang_up.done()
         except ClientDisconnect:
             return None
         except BnwError as error:
@@ -77,6 +76,8 @@ class McpDoor:
         else:
             for part in answer:
                 await send(part)
+        if is_listening:
+            exchange.count_as_given()
         return await exchange.store_what_was_given()
 
     async def _answer_batch(
@@ -93,14 +94,14 @@ class McpDoor:
                 return _content_of(await self._answer(own, json_text(message).encode(), message, exchange))
 
         answers = b",".join(filter(None, await asyncio.gather(*map(answer_one, messages, exchanges))))
-        if not hang_up.done():
-            for each in exchanges:
-                each.count_as_given()
         response = (
             Response(b"[%b]" % answers, media_type="application/json") if answers else Response(None, 202)
         )
+        given = [] if hang_up.done() else exchanges
         await response(request.scope, request.receive, send)
-        for each in exchanges:
+        for each in given:
+            each.count_as_given()
+        for each in given:
             await each.store_what_was_given()
 
     async def _answer(

@@ -30,7 +30,7 @@ async def call_tool(exchange: Exchange, name: str, arguments: dict[str, Any]) ->
             return await calling.call(exchange, name, arguments, AnswerOptions.of({}))
         # A tool's input is checked as its call is made, where the wrapping does not count as a level.
         inner = {"arguments": given} if isinstance(given := arguments.get("arguments"), dict) else {}
-        outer = arguments | {key: {} for key in inner}
+        outer: dict[str, Any] = arguments | {key: {} for key in inner}
         check_json(outer, what="The input")
         return await _call_meta_tool(exchange, name, meta_tools.checked_arguments(name, outer) | inner)
     except BnwError as error:

@@ -2,7 +2,7 @@ import pytest
 
 from autopilot.crypto import envelopes
 from autopilot.crypto.keys import Keys
-from autopilot.crypto.sealing import Payload, seal, unseal
+from autopilot.crypto.sealing import Payload, seal, seal_to_self, unseal
 from autopilot.errors import BadEvidence
 
 ONE, TWO, OUTSIDER = (Keys.generate() for _ in range(3))
@@ -19,8 +19,20 @@ def test_a_seal_opens_for_each_reader_and_in_its_own_context_alone():
             unseal(sealed, reader, context)
 
 
-def test_no_byte_of_a_seal_can_be_changed_or_cut():
-    sealed = seal(Payload(b"data"), [ONE.public], "c")
+def test_a_seal_to_oneself_opens_for_nobody_else_and_is_never_the_same_twice():
+    payload = Payload(b"4111 1111")
+    sealed, again = (seal_to_self(payload, ONE, "input/1") for _ in range(2))
+
+    assert unseal(sealed, ONE, "input/1") == payload
+    assert (payload.data in sealed, sealed[-25:-16] == again[-25:-16]) == (False, False)
+    for reader, context in [(OUTSIDER, "input/1"), (ONE, "input/2")]:
+        with pytest.raises(BadEvidence):
+            unseal(sealed, reader, context)
+
+
+@pytest.mark.parametrize("sealing", [lambda *of: seal(of[0], [ONE.public], of[2]), seal_to_self])
+def test_no_byte_of_a_seal_can_be_changed_or_cut(sealing):
+    sealed = sealing(Payload(b"data"), ONE, "c")
 
     for at in range(len(sealed)):
         for spoilt in (sealed[:at], sealed[:at] + bytes([sealed[at] ^ 1]) + sealed[at + 1 :]):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
+from autopilot.doors.mcp.gate import McpDoor
+from autopilot.invocations.delivery import store_deliveries
 from autopilot.models import Invocation
 from tests.autopilot.doors.mcp.client import ACCEPT, McpAgent, message
 from tests.support import eventually
@@ -62,6 +65,34 @@ def test_an_identical_call_joins_until_the_agent_has_the_result(served, upstream
     assert (given["state"], len(upstream.seen)) == ("completed", 1)
     assert "no second one was made" in given["note"]
     assert len({each["id"] for each in (first, *others, afresh)}) == 4
+
+
+def test_a_result_is_not_counted_as_given_before_it_has_left(served, upstream):
+    shop, agent = share_shop(served, upstream, *ASK), McpAgent(served)
+    call = agent.start(shop.pay, payment())
+    served.bnw("provider", "run", call["id"])
+    headers = {"host": "localhost", "authorization": f"Bearer {agent.token}", **ACCEPT}
+    headers = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    scope = {
+        "type": "http",
+        "method": "POST",
+        "path": "/mcp",
+        "headers": [*headers, (b"content-type", b"application/json")],
+    }
+    unread = [json.dumps(message("tools/call", name="get_result", arguments={"id": call["id"]})).encode()]
+
+    async def receive():
+        return {"type": "http.request", "body": unread.pop()} if unread else await asyncio.Future()
+
+    async def die(part):
+        assert part["status"] == 200
+        raise ConnectionAbortedError
+
+    with pytest.raises(ConnectionAbortedError):
+        asyncio.run(McpDoor(None)(scope, receive, die))
+    store_deliveries()
+
+    assert agent.use(shop.pay, **payment())["id"] == call["id"]
 
 
 def test_identical_calls_one_after_another_each_run(served, upstream):
