@@ -3,7 +3,8 @@
 Writing it takes Django about ten times as long as SQLite takes to run it. Use plain querysets elsewhere.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -68,6 +69,20 @@ def update(row: Model, values: Mapping[str, Any], **only_if: Collection[str]) ->
     return _execute(database, sql, parameters)[1] > 0
 
 
+@contextmanager
+def savepoint() -> Iterator[None]:
+    """As an inner `transaction.atomic()`."""
+    database = connections[DEFAULT_DB_ALIAS]
+    _execute(database, "SAVEPOINT step", [])
+    try:
+        yield
+    except BaseException:
+        _execute(database, "ROLLBACK TO step", [])
+        raise
+    finally:
+        _execute(database, "RELEASE step", [])
+
+
 def _execute(database: Any, sql: str, parameters: list[Any]) -> tuple[list[Any], int]:
     """The rows found and the number changed. Django's cursor costs more than the query, so it is only
     used where queries are being recorded.
@@ -76,8 +91,11 @@ def _execute(database: Any, sql: str, parameters: list[Any]) -> tuple[list[Any],
     if database.connection is None:
         database.ensure_connection()
     with database.wrap_database_errors:
-        cursor = database.cursor() if database.queries_logged else database.create_cursor()
-        cursor.execute(sql, parameters)
+        if database.vendor == "sqlite" and not database.queries_logged:
+            cursor = database.connection.execute(sql.replace("%s", "?").replace("%%", "%"), parameters)
+        else:
+            cursor = database.cursor() if database.queries_logged else database.create_cursor()
+            cursor.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else [], cursor.rowcount
 
 

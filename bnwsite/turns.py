@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from autopilot.runtime.shares import Shares, caller
+from autopilot.runtime.shares import Shares, caller, in_company
 
 # A request that takes longer is waiting for an API or a person, and no longer competes for the processor.
 TURN_SECONDS = 0.025
@@ -31,7 +31,8 @@ class Turns:
         token = headers.get(b"authorization", b"").rpartition(b" ")[2]
         is_program = token or scope["path"].startswith("/peer/")
         caller.set(token or (scope.get("client") or [None])[0])
-        if not (is_program and scope["method"] == "POST" and self._has_company()):
+        in_company.set(bool(is_program) and scope["method"] == "POST" and self._has_company())
+        if not in_company.get():
             return await self._app(scope, receive, send)
         with ExitStack() as request, ExitStack() as turn:
             turn.callback(await self._turns.take())

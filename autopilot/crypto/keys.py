@@ -5,7 +5,7 @@ import hashlib
 import hmac
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -89,5 +89,12 @@ class Keys:
 
     def derive(self, purpose: str, data: bytes = b"") -> bytes:
         """32 bytes that only the holder of these keys can compute, unrelated for each purpose."""
-        key = hmac.digest(self.sealing.private_bytes_raw(), f"bnw/1/{purpose}".encode(), "sha256")
-        return hmac.digest(key, data, "sha256")
+        keyed = _keyed_for(self, purpose).copy()
+        keyed.update(data)
+        return keyed.digest()
+
+
+@lru_cache(maxsize=64)
+def _keyed_for(keys: Keys, purpose: str) -> hmac.HMAC:
+    key = hmac.digest(keys.sealing.private_bytes_raw(), f"bnw/1/{purpose}".encode(), "sha256")
+    return hmac.new(key, digestmod="sha256")

@@ -6,17 +6,20 @@ No step returns before it is durable.
 """
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, Generic, TypeVar
 
 from django.db import Error, transaction
 
-from autopilot.store import effects_kept, is_outage, is_writing, write, writes_in_parallel
+from autopilot.queries import savepoint
+from autopilot.store import effects_kept, is_writing, write, writes_in_parallel
 
 Result = TypeVar("Result")
 
-_LARGEST_GROUP = 64
+_WORTHWHILE_GROUP, _LARGEST_GROUP = 8, 64
+_GATHERING_SECONDS = 0.002
 
 
 class _Step(Generic[Result]):
@@ -32,6 +35,7 @@ class _Step(Generic[Result]):
 
 _waiting: list[_Step[Any]] = []
 _joining = threading.Lock()
+_last_size = 0
 
 
 def commit(work: Callable[[], Result], *locks: str) -> Result:
@@ -55,7 +59,7 @@ def commit(work: Callable[[], Result], *locks: str) -> Result:
 
 
 def _lead() -> None:
-    group = _waiting[:_LARGEST_GROUP]
+    group = _gathered()
     try:
         with write():
             for step in group:
@@ -73,12 +77,23 @@ def _lead() -> None:
             step.woken.release()
 
 
+def _gathered() -> list[_Step[Any]]:
+    """Under load the processor has other calls to work on, so it pays to wait while more keep coming."""
+    global _last_size
+    seen = 0
+    while _last_size > 1 and seen < len(_waiting) < _WORTHWHILE_GROUP:
+        seen = len(_waiting)
+        time.sleep(_GATHERING_SECONDS)
+    _last_size = len(group := _waiting[:_LARGEST_GROUP])
+    return group
+
+
 def _run(step: _Step[Any], *, is_alone: bool) -> None:
     try:
-        with effects_kept(step.effects), nullcontext() if is_alone else write():
+        with effects_kept(step.effects), nullcontext() if is_alone else savepoint():
             step.result = step.work()
     except Exception as error:
-        # On a full disk SQLite undoes the whole transaction, and not only this step.
-        if is_alone or transaction.get_rollback() or (isinstance(error, Error) and is_outage(error)):
+        # On a full disk SQLite undoes the whole transaction, and going back to the savepoint then fails too.
+        if is_alone or isinstance(error, Error) or transaction.get_rollback():
             raise
         step.error = error

@@ -30,7 +30,7 @@ _ROOM_FOR_LARGE_INPUTS = 1 << 20
 def request_preview(invocation: Invocation) -> Preview | None:
     """The request that it sends under its revision. None if there can be none."""
     revision = invocation.revision
-    if revision is None or invocation.purged:
+    if revision is None or not invocation.has_input:
         return None
     try:
         backend = backend_for(revision.kind)

@@ -28,7 +28,7 @@ def sweeper_chores() -> list[Chore]:
         Chore("reconsider", 1.0, _reconsider_overdue),
         Chore("notify", 0.5, notify_people),
         Chore("old statuses", 2.0, read_old_statuses),
-        Chore("retention", 600.0, purge),
+        Chore("retention", 60.0, purge),
     ]
 
 

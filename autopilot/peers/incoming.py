@@ -89,7 +89,8 @@ def status_of(invocation: Invocation) -> dict[str, Any]:
 
 def _forgotten() -> Conflict:
     return Conflict(
-        "This node was restored from a backup, and cannot tell whether this invocation ran.", code="forgotten"
+        "This node was restored from a backup, or has archived old calls. It cannot tell whether this one ran.",
+        code="forgotten",
     )
 
 

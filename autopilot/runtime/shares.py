@@ -7,10 +7,11 @@ from weakref import WeakValueDictionary
 
 # Tells callers apart before anything is known about them: their token, or else their address.
 caller: ContextVar[object] = ContextVar("caller", default=None)
+in_company = ContextVar("in_company", default=False)  # Whether others have been calling lately.
 
 
 class Shares:
-    """`total` at once, and `each` for one caller. So nobody waits behind more than that many of another's."""
+    """`total` at once, and `each` for one caller, or a third of that while it has company."""
 
     def __init__(self, total: int, *, each: int) -> None:
         self._all, self._each = asyncio.Semaphore(total), each
@@ -18,7 +19,8 @@ class Shares:
 
     async def take(self) -> Callable[[], None]:
         """Returns what gives it back."""
-        own = self._own.setdefault(caller.get(), asyncio.Semaphore(self._each))
+        most = max(1, self._each // 3) if in_company.get() else self._each
+        own = self._own.setdefault((caller.get(), most), asyncio.Semaphore(most))
         await own.acquire()
         try:
             await self._all.acquire()

@@ -63,7 +63,7 @@ class Pool:
 
 
 pool = Pool()
-_doors = Shares(8, each=2)
+_doors = Shares(16, each=8)
 
 
 async def in_thread(

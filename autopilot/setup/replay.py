@@ -119,8 +119,10 @@ def replay(name: str, given: Settings, *, by: Actor) -> Report:
         for key, each in terms.tools.items()
         if not touched or any(covers(rule, each) for rule in touched)
     }
-    stored = Invocation.objects.filter(capability__in=list(tools), purged=False).exclude(
-        error_code__in=(InputRefused.code, "barred")
+    stored = (
+        Invocation.objects.filter(capability__in=list(tools), purged=False)
+        .exclude(sealed_input=b"")
+        .exclude(error_code__in=(InputRefused.code, "barred"))
     )
     calls = list(
         stored.for_listing().order_by("-created_at")[: merged({}, given, TRIAL_OPTIONS).get("last", 400)]

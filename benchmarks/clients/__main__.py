@@ -24,7 +24,7 @@ PICTURE = base64.b64decode(  # One pixel.
 FILE = b"%PDF-1.4\n" + bytes(range(256))
 # The tool by which a model reads a resource link. Gemini CLI's reads only listed resources.
 LINK_READERS = {"claude-code": "ReadMcpResourceTool", "codex": "read_mcp_resource"}
-WITHOUT_PICTURES = ("codex", "openai-agents")  # They pass none on to the stub model.
+WITHOUT_PICTURES = ("openai-agents",)  # It passes none on to the stub model.
 _commands = threading.Lock()
 
 

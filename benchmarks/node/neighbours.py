@@ -8,6 +8,7 @@ import multiprocessing
 import statistics
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 from tabulate import tabulate
 
@@ -20,8 +21,8 @@ HANGING_CALLS, FLOODING_CALLERS = 200, 64
 HOUR_MS = 3_600_000
 
 
-def flood(target: Target) -> None:
-    measure(target, calls=10**9, callers=FLOODING_CALLERS)
+def flood(target: Target, callers: int) -> None:
+    measure(target, calls=10**9, callers=callers)
 
 
 def quiet_calls(target: Target) -> list[float]:
@@ -32,17 +33,23 @@ def quiet_calls(target: Target) -> list[float]:
     return latencies
 
 
-def compare(rig: Rig, way: str) -> list[str]:
+def compare(rig: Rig, way: str, *, large: bool) -> list[str]:
     """Two like nodes, one left idle and one beset, take turns."""
     idle, beset = rig(way).start(), rig(way).start()
     quiet = {node: reads(node, *rig.shop_on(node)) for node in (idle, beset)}
     hang(rig, beset)
     flooding = payments(beset, *rig.shop_on(beset))
+    if large:
+        flooding = replace(
+            flooding, arguments=lambda n: {"body": {"amount": n, "lines": [{"n": 1}] * 100_000}}
+        )
     times: dict[Node, list[float]] = {idle: [], beset: []}
     for _ in range(4):
         times[idle] += quiet_calls(quiet[idle])
         with ExitStack() as stack:
-            flooder = multiprocessing.get_context("fork").Process(target=flood, args=[flooding])
+            flooder = multiprocessing.get_context("fork").Process(
+                target=flood, args=[flooding, 4 if large else FLOODING_CALLERS]
+            )
             flooder.start()
             stack.callback(flooder.kill)
             time.sleep(0.5)
@@ -66,10 +73,11 @@ def hang(rig: Rig, node: Node) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ways", nargs="+", default=["embedded", "workers"])
-    rows = []
-    for way in parser.parse_args().ways:
+    parser.add_argument("--large", action="store_true", help="flood with inputs of 1 MB, four at a time")
+    options, rows = parser.parse_args(), []
+    for way in options.ways:
         with Rig() as rig:
-            rows.append([way, *compare(rig, way)])
+            rows.append([way, *compare(rig, way, large=options.large)])
     print(tabulate(rows, ["Way to run", "p50 ms: idle, beset", "p90 ms: idle, beset"], "github"))
 
 

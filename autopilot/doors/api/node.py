@@ -91,7 +91,7 @@ class ThisNode(OwnerView):
 
     @extend_schema(operation_id="changeNode", request=NodeSettings, responses=_NODE)
     def patch(self, request: Request) -> Response:
-        """A shorter retention erases older inputs and outputs within ten minutes."""
+        """A shorter retention erases older inputs and outputs within a minute or so."""
         asked = self.validated(NodeSettings)
         with write():
             if "name" in asked:

@@ -179,8 +179,8 @@ def part(request: HttpRequest, id: str, name: str) -> HttpResponseBase:
         receipt = receipt_of(invocation, with_payloads=with_payloads, viewer=visitor(request))
         suffix = "" if with_payloads else "-without-contents"
         return download(json.dumps(receipt, indent=2).encode(), f"{stem}{suffix}.json")
-    if invocation.purged:
-        raise Conflict("This call's input and output were purged.")
+    if invocation.purged or (name == "input" and not invocation.has_input):
+        raise Conflict("That was purged, or was too large to keep once refused.")
     if name == "input":
         return download(unseal_input(invocation).data, f"{stem}.json")
     if name != "output" or invocation.state != State.COMPLETED:
@@ -196,7 +196,7 @@ def request_facts(invocation: Invocation, viewer: Identity) -> dict[str, Any]:
         "needs_another": needs_another(viewer, invocation),
         "invocation": invocation,
         "repeats": repeated_by(invocation, viewer) if invocation.is_pending else None,
-        "input": None if invocation.purged else payloads.json_excerpt(input_of(invocation)),
+        "input": payloads.json_excerpt(input_of(invocation)) if invocation.has_input else None,
         "sent": sent and payloads.excerpt(sent),
     }
 

@@ -151,6 +151,8 @@ async def _outcome(
     answer = await _presented(invocation, view, aliases, joined=joined)
     if answer.gives_outcome and invocation.joinable:
         exchange.result = invocation
+    if toolbox.agent.client == "codex" and any(each["type"] == "image" for each in answer.result["content"]):
+        del answer.result["structuredContent"]  # Codex would show its model that, and drop the picture.
     return answer.result
 
 

@@ -5,11 +5,11 @@ from rest_tools.doors.api import views
 
 urlpatterns = [
     path("rest/documents", views.Documents.as_view()),
-    path("rest/documents/<hash>", views.OneDocument.as_view()),
-    path("rest/documents/<hash>/share", views.Share.as_view()),
+    path("rest/documents/<str:hash>", views.OneDocument.as_view()),
+    path("rest/documents/<str:hash>/share", views.Share.as_view()),
     path("rest/apis", views.Apis.as_view()),
-    path("rest/apis/<name>", views.OneApi.as_view()),
-    path("rest/apis/<name>/authorize", views.Authorize.as_view()),
-    path("rest/labels/<name>", views.Labels.as_view()),
+    path("rest/apis/<str:name>", views.OneApi.as_view()),
+    path("rest/apis/<str:name>/authorize", views.Authorize.as_view()),
+    path("rest/labels/<str:name>", views.Labels.as_view()),
     path("rest/sign-ins", SignIns.as_view()),
 ]

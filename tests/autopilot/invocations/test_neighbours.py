@@ -1,18 +1,21 @@
 """An API that hangs, or an agent that floods, holds up nobody else."""
 
 import asyncio
-import json
-from concurrent.futures import ThreadPoolExecutor, wait
+import threading
 
 import pytest
 
+from autopilot.runtime.threads import in_thread
 from bnwsite import turns
-from tests.autopilot.doors.mcp.client import McpAgent
 from tests.support import eventually
-from tests.support.shop import AUTO, DOCUMENT, Agent, payment, share_shop
+from tests.support.shop import AUTO, Agent, payment, share_shop
 from tests.support.upstream import Upstream
 
 WIDE = ("--max-concurrent", "1000")
+
+
+def posting(who):
+    return {"who": who, "method": "POST", "path": "/mcp", "headers": [(b"authorization", who.encode())]}
 
 
 @pytest.mark.parametrize("way", ["embedded", "workers"])
@@ -50,27 +53,28 @@ def test_a_tools_slot_goes_round_among_those_in_line(live, upstream):
     assert [seen.json["amount"] for seen in upstream.seen].index(99) < 6
 
 
-def test_slow_checks_of_one_agents_inputs_leave_threads_for_another(served, upstream):
-    document = json.loads(json.dumps(DOCUMENT))
-    document["paths"]["/items/{id}"]["parameters"][0]["schema"]["pattern"] = "^(a|aa)+$"
-    how = ["--name", "patterned", "--server", upstream.url, "--auth", "none", *AUTO]
-    served.bnw(
-        "rest",
-        "share",
-        served.bnw("rest", "import", "-", stdin=document)["hash"],
-        "--all",
-        *how,
-        "--allow-side-effects",
-    )
-    shop, flooder, other = share_shop(served, upstream, *AUTO), McpAgent(served), McpAgent(served)
-    flooder.use(shop.read, id="1")
+def test_a_caller_in_company_holds_only_two_of_the_threads_that_check_inputs():
+    checking, release = [], threading.Event()
 
-    with ThreadPoolExecutor(10) as pool:
-        slow = [pool.submit(flooder.use, "patterned_getItem", id="a" * 80 + "!") for _ in range(10)]
-        wait(slow, return_when="FIRST_COMPLETED")
-        assert not other.use(shop.read, id="1")["failed"]
-        assert sum(each.done() for each in slow) <= 6
-    assert all(each.result()["failed"] for each in slow)
+    def check(who):
+        checking.append(who)
+        return who == "other" or release.wait(20)
+
+    async def app(scope, *_):
+        await in_thread(check, scope["who"])
+
+    async def story():
+        door = turns.Turns(app)
+        await door(posting("other"), None, None)
+        flood = asyncio.gather(*(door(posting("flooder"), None, None) for _ in range(20)))
+        await asyncio.sleep(20 * turns.TURN_SECONDS)
+        await door(posting("other"), None, None)
+        held = checking.count("flooder")
+        release.set()
+        await flood
+        return held
+
+    assert asyncio.run(story()) == 2
 
 
 def test_a_caller_takes_turns_only_while_it_has_company(monkeypatch):
@@ -88,13 +92,9 @@ def test_a_caller_takes_turns_only_while_it_has_company(monkeypatch):
     door = turns.Turns(app)
 
     async def send(*callers):
-        scopes = [
-            {"who": who, "method": "POST", "path": "/mcp", "headers": [(b"authorization", who.encode())]}
-            for who in callers
-        ]
         begun.clear()
         most.clear()
-        await asyncio.gather(*(door(scope, None, None) for scope in scopes))
+        await asyncio.gather(*(door(posting(who), None, None) for who in callers))
         return max(most)
 
     async def story():
