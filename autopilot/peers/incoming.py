@@ -89,7 +89,7 @@ def status_of(invocation: Invocation) -> dict[str, Any]:
 
 def _forgotten() -> Conflict:
     return Conflict(
-        "This node was restored from a backup, or has archived old calls. It cannot tell whether this one ran.",
+        "This node has been restored or has archived old calls, and cannot tell whether this one ran.",
         code="forgotten",
     )
 
