@@ -124,7 +124,8 @@ def _new_session(prepared: PreparedCall, credentials: Credentials, deadline: Dea
         # This process has seen no caller's input, so its words can hold none.
         if said := session.channel.last_words():
             logger.warning("The MCP server %s failed to start. It wrote: %s", pin.service, said)
-        raise NotSent(f"{failure.cause} The tool was not called.") from None
+        code = failure.code if failure.code == "credentials_refused" else None
+        raise NotSent(f"{failure.cause} The tool was not called.", code=code) from None
     session.close()
     if credentials.person_id:  # A server may list other tools to each, so this says nothing of anyone else.
         raise NotSent(

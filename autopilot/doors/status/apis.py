@@ -46,7 +46,7 @@ class _Call(NamedTuple):
 
     @property
     def may_be_personal(self) -> bool:
-        """An MCP server that refuses a credential does so before the call, which then ends as unsent."""
+        """An MCP server may list a tool to some people only, and the others' calls end as unsent."""
         unsent = self.kind == "tool.mcp" and self.error_code == "not_sent"
         return bool(self.per_person) and (self.is_refusal or self.status == 429 or unsent)
 

@@ -143,6 +143,14 @@ def test_a_failure_before_the_call_claims_no_effects(node, scripted):
     assert "tools/call" not in scripted.methods
 
 
+def test_a_key_refused_as_the_session_opens_is_told_as_such(node, scripted):
+    scripted.instead["initialize"] = (401, b"")
+    error = call(node, "shop_one")["error"]
+    assert error["code"] == "credentials_refused"
+    assert "was not called" in error["message"]
+    assert "key_refused" in [each["code"] for each in node.bnw("node", "status")["problems"]]
+
+
 def test_a_result_counts_though_its_stream_stays_open(node, scripted):
     node.bnw("provider", "policy", "shop_one", "--timeout", 5)
     result = b'data: {"id": 3, "result": {"content": [], "structuredContent": {"sum": 1.10}}}\n\n'
