@@ -22,6 +22,14 @@ def test_a_value_comes_back_as_given_and_is_never_shown(node, value):
     assert (node.home / "provider-secrets.env").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("options", [(), ("--dry-run",)])
+@pytest.mark.parametrize(("value", "warns"), [("key\n", False), ("a\nb", True), ("key\u200b", True)])
+def test_storing_a_value_that_cannot_be_sent_warns(node, value, warns, options):
+    stored = node.run("provider", "secret", "set", "A_KEY", *options, stdin=value)
+
+    assert ("cannot be sent" in stored.err) == warns
+
+
 @pytest.mark.parametrize(
     "content",
     [

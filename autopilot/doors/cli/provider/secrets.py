@@ -24,8 +24,7 @@ class SecretActions:
                 "Give the value on standard input: as an argument it stays in your shell's history."
             )
         value = read_hidden(f"Value of {options.name}", secrets.MAX_SECRET_BYTES)
-        setting = set_secret(options.name, value, by=COMMAND_LINE)
-        return applied(setting, options, lambda report: Printout(report, f"Stored {options.name}."))
+        return applied(set_secret(options.name, value, by=COMMAND_LINE), options, _stored)
 
     @action(name="secret list")
     def list_secrets(self, options: Namespace) -> Printout:
@@ -40,6 +39,10 @@ class SecretActions:
     def remove_secret(self, options: Namespace) -> Printout:
         """Forget a secret. Calls that need it wait."""
         return applied(remove_secret(options.name, by=COMMAND_LINE), options, _removed)
+
+
+def _stored(report: Report) -> Printout:
+    return Printout(report, f"Stored {report['name']}.", "\n".join(report.get("needs", ())))
 
 
 def _removed(report: Report) -> Printout:
