@@ -21,8 +21,8 @@ from rest_framework.request import Request
 from autopilot.doors.api.base import OwnerView
 from autopilot.doors.console.health import health
 from autopilot.doors.status import node_problems, tool_problems
-from autopilot.doors.status.disk import free_bytes
 from autopilot.invocations.outcomes import outcome_of
+from autopilot.invocations.space import free_bytes
 from autopilot.models import PENDING, UNFINISHED, Invocation, State
 from autopilot.runtime.threads import pool
 from autopilot.store import database_errors

@@ -4,13 +4,13 @@ It goes by the free space itself and not by the size of calls, so files, logs an
 """
 
 import json
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from autopilot.doors.status.problem import Problem
 from autopilot.home import home_path, write_private
+from autopilot.invocations.space import free_bytes
 from autopilot.text import plural
 
 LOW_DISK_BYTES = 100 << 20
@@ -21,10 +21,6 @@ _SAMPLES_FILE = "free-space.json"
 _CURE = "Free some space, or keep inputs and outputs for less long: `bnw node retention DAYS`."
 
 Samples = dict[str, list[tuple[float, int]]]  # By the seconds between them: the last times and free bytes.
-
-
-def free_bytes() -> int:
-    return shutil.disk_usage(home_path()).free
 
 
 def note_free_space() -> None:
