@@ -16,7 +16,9 @@ BNW_PUBLIC_URL = environment.public_url()
 BNW_REDIS_URL = environment.redis_url()
 BNW_OUTBOUND_PROXY = environment.outbound_proxy()
 BNW_FILE_STORAGE = environment.file_storage()
-BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", 24 if BNW_REDIS_URL else 96)
+_DATABASE_URL = os.environ.get("BNW_DATABASE_URL", "").strip()
+_THREADS = 24 if BNW_REDIS_URL else 48 if _DATABASE_URL else 96  # PostgreSQL allows 100 connections.
+BNW_CALL_THREADS = environment.whole_number("BNW_CALL_THREADS", _THREADS)
 BNW_MCP_WAIT_SECONDS = environment.whole_number("BNW_MCP_WAIT_SECONDS", 25)
 BNW_ACCESS_TOKEN_SECONDS = environment.whole_number("BNW_ACCESS_TOKEN_SECONDS", 900)
 BNW_CELERY_TASK = "bnwsite.celery_app.run_invocation"
@@ -31,7 +33,7 @@ BNW_KINDS = {
     "inference.chat": "autopilot.backends.inference.kind.ModelKind",
 }
 
-DATABASES = {"default": environment.database(BNW_HOME, os.environ.get("BNW_DATABASE_URL", "").strip())}
+DATABASES = {"default": environment.database(BNW_HOME, _DATABASE_URL)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES = {
     "default": {

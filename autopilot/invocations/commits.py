@@ -11,10 +11,10 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, Generic, TypeVar
 
-from django.db import Error, transaction
+from django.db import transaction
 
 from autopilot.queries import savepoint
-from autopilot.store import effects_kept, is_writing, write, writes_in_parallel
+from autopilot.store import effects_kept, is_outage, is_writing, write, writes_in_parallel
 
 Result = TypeVar("Result")
 
@@ -94,6 +94,7 @@ def _run(step: _Step[Any], *, is_alone: bool) -> None:
             step.result = step.work()
     except Exception as error:
         # On a full disk SQLite undoes the whole transaction, and going back to the savepoint then fails too.
-        if is_alone or isinstance(error, Error) or transaction.get_rollback():
+        if is_alone or is_outage(error):
             raise
+        transaction.set_rollback(False)  # The savepoint has undone whatever Django saw fail.
         step.error = error

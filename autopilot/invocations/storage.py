@@ -47,7 +47,7 @@ def store(invocation_id: str, sealed: IO[bytes]) -> None:
     if (free := free_for_files()) is not None and size > free // 2:
         raise Unavailable("The file would take over half of the disk that is still free.", code="low_disk")
     # First, so that retention also finds a file that a crash left without its result.
-    with suppress(Unavailable), write():
+    with suppress(Unavailable), write(beside=()):
         Invocation.objects.filter(id=invocation_id).update(file_bytes=size)
     storage().save(invocation_id, File(sealed))
 

@@ -77,8 +77,12 @@ def _tracer() -> "Tracer | None":
         return None
     # Not the global provider, through which libraries would send spans of their own, with whatever in them.
     name = os.environ.get("OTEL_SERVICE_NAME", "bnw")
-    provider = TracerProvider(resource=Resource.create({"service.name": name}))
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    try:
+        provider = TracerProvider(resource=Resource.create({"service.name": name}))
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    except Exception:  # A call has just ended, and must not suffer for it.
+        logger.exception("No traces are sent: an OTEL_ setting is wrong.")
+        return None
     return provider.get_tracer("bnw")
 
 

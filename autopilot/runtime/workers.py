@@ -21,7 +21,6 @@ from autopilot.runtime.waiters import waiters
 
 logger = logging.getLogger(__name__)
 
-_CHANNEL = "bnw:finished"
 _PAUSE_SECONDS = 1.0
 _WORKER_SECONDS = 6
 
@@ -71,7 +70,7 @@ class Workers:
     def wake(self, invocation: Invocation) -> None:
         waiters.wake(invocation.id, invocation)
         if self._send:
-            self._hint(lambda: self._redis.publish(_CHANNEL, invocation.id))
+            self._hint(lambda: self._redis.publish(queue_name(), invocation.id))
 
     @contextmanager
     def lock(self, name: str, *, seconds: float) -> Iterator[None]:
@@ -116,7 +115,7 @@ class Workers:
         while True:
             try:
                 with self._redis.pubsub(ignore_subscribe_messages=True) as messages:
-                    messages.subscribe(_CHANNEL)
+                    messages.subscribe(queue_name())
                     while True:
                         if message := messages.get_message(timeout=_PAUSE_SECONDS):
                             waiters.wake(message["data"].decode())

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from django.db import connection
+from django.db import IntegrityError, connection
 
 from autopilot import calls
 from autopilot.errors import Conflict, TooMany, Unavailable
@@ -67,6 +67,9 @@ def test_a_step_that_fails_takes_nothing_from_the_others_in_its_commit(node):
 
     assert (first is third, type(second)) == (True, Conflict)
     assert stored() == set(told) == {"a", "c"}
+
+    _, twice, _ = in_one_group(storing("d", told), storing("d", told), storing("e", told))
+    assert (type(twice), stored()) == (IntegrityError, {"a", "c", "d", "e"})
 
 
 def test_when_the_disk_fills_no_step_of_the_commit_counts_as_stored(node):
