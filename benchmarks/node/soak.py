@@ -16,6 +16,7 @@ from pathlib import Path
 
 from autopilot.models import Invocation, UsedKey
 from benchmarks.node.rig import HIGH_LIMITS, Rig
+from tests.autopilot.doors.mcp.client import ACCEPT, message
 from tests.support.node import Node
 from tests.support.shop import AUTO, Shop, payment, share_shop
 from tests.support.upstream import Upstream
@@ -36,7 +37,10 @@ _HEAD = ("Calls", "A second", "Memory MiB", "Database MiB", "Files MiB", "Rows",
 
 
 def make_calls(node: Node, token: str, shop: Shop, files: Shop, numbers: range) -> None:
-    """One in 100 brings a file of 100 KB. Of the others a third are writes, half of them with a key."""
+    """One in 100 brings a file of 100 KB. Of the others a third are writes, half of them with a key.
+
+    Those with a key go through the API, and the rest through MCP.
+    """
     with closing(http.client.HTTPConnection("127.0.0.1", node.port)) as client:
         for number in numbers:
             headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
@@ -44,9 +48,15 @@ def make_calls(node: Node, token: str, shop: Shop, files: Shop, numbers: range) 
             if number % 3 == 0 and number % 100:
                 tool, given = shop.pay, payment(number)
                 headers |= {"Idempotency-Key": str(number)} if number % 2 else {}
-            body = json.dumps({"capability": tool, "input": given, "wait": 30})
-            client.request("POST", "/api/v1/invocations", body, headers)
-            if (answer := json.load(client.getresponse())).get("state") != "completed":
+            if "Idempotency-Key" in headers:
+                body = {"capability": tool, "input": given, "wait": 30}
+                client.request("POST", "/api/v1/invocations", json.dumps(body), headers)
+                answer = json.load(client.getresponse())
+            else:
+                body = message("tools/call", name=tool, arguments=given)
+                client.request("POST", "/mcp", json.dumps(body), headers | ACCEPT)
+                answer = json.load(client.getresponse())["result"]["structuredContent"]
+            if answer.get("state") != "completed":
                 raise RuntimeError(f"Call {number} did not complete: {answer}")
 
 
