@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeVar
 
-from autopilot.runtime.shares import Shares
+from autopilot.runtime.shares import Shares, in_company
 from autopilot.store import database_errors
 
 logger = logging.getLogger(__name__)
@@ -64,6 +65,8 @@ class Pool:
 
 pool = Pool()
 _doors = Shares(16, each=8)
+# Costly work slows every thread, so its caller's share then rests for so many times its processor time.
+_COSTLY_SECONDS, _REST = 0.05, 8
 
 
 async def in_thread(
@@ -73,21 +76,25 @@ async def in_thread(
     loop = asyncio.get_running_loop()
     outcome: asyncio.Future[Result] = loop.create_future()
 
-    def settle(setter: Callable[[Any], None], value: object) -> None:
-        give_back()
+    def settle(setter: Callable[[Any], None], value: object, seconds: float) -> None:
+        if has_company and seconds > _COSTLY_SECONDS:
+            loop.call_later(_REST * seconds, give_back)
+        else:
+            give_back()
         if not outcome.cancelled():
             setter(value)
 
     def guarded() -> None:
         ending: tuple[Callable[[Any], None], object]
+        began = time.thread_time()
         try:
             with database_errors():
                 ending = outcome.set_result, work(*args, **kwargs)
         except Exception as error:
             ending = outcome.set_exception, error
         with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(settle, *ending)
+            loop.call_soon_threadsafe(settle, *ending, time.thread_time() - began)
 
-    give_back = await _doors.take()
+    give_back, has_company = await _doors.take(), in_company.get()
     pool.start(guarded)
     return await outcome

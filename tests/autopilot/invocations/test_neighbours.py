@@ -5,6 +5,8 @@ import threading
 
 import pytest
 
+from autopilot.runtime import threads
+from autopilot.runtime.shares import Shares, caller, in_company
 from autopilot.runtime.threads import in_thread
 from bnwsite import turns
 from tests.support import eventually
@@ -75,6 +77,23 @@ def test_a_caller_in_company_holds_only_two_of_the_threads_that_check_inputs():
         return held
 
     assert asyncio.run(story()) == 2
+
+
+def test_after_costly_work_a_callers_share_rests_while_it_has_company(monkeypatch):
+    monkeypatch.setattr(threads, "_doors", Shares(4, each=1))
+    monkeypatch.setattr(threads, "_COSTLY_SECONDS", 0)
+    monkeypatch.setattr(threads, "_REST", 10**9)
+
+    async def story():
+        assert [await in_thread(sum, range(10**6)) > 0 for _ in range(2)] == [True, True]
+        in_company.set(True)
+        await in_thread(sum, range(10**6))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(in_thread(sum, []), 0.2)
+        caller.set("other")
+        assert await in_thread(sum, []) == 0
+
+    asyncio.run(story())
 
 
 def test_a_caller_takes_turns_only_while_it_has_company(monkeypatch):
