@@ -76,7 +76,7 @@ async def in_thread(
     loop = asyncio.get_running_loop()
     outcome: asyncio.Future[Result] = loop.create_future()
 
-    def settle(setter: Callable[[Any], None], value: object, seconds: float) -> None:
+    def settle(seconds: float, setter: Callable[[Any], None], value: object) -> None:
         if has_company and seconds > _COSTLY_SECONDS:
             loop.call_later(_REST * seconds, give_back)
         else:
@@ -93,7 +93,7 @@ async def in_thread(
         except Exception as error:
             ending = outcome.set_exception, error
         with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(settle, *ending, time.thread_time() - began)
+            loop.call_soon_threadsafe(settle, time.thread_time() - began, *ending)
 
     give_back, has_company = await _doors.take(), in_company.get()
     pool.start(guarded)
