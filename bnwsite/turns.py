@@ -5,9 +5,10 @@ import math
 import time
 from contextlib import ExitStack
 
+from django.utils import timezone
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from autopilot.runtime.shares import Shares, caller, in_company
+from autopilot.runtime.shares import Shares, arrived_at, caller, in_company
 
 # A request that takes longer is waiting for an API or a person, and no longer competes for the processor.
 TURN_SECONDS = 0.025
@@ -53,6 +54,7 @@ class WithinShare:
         self._app, self._threads = app, Shares(threads, each=threads // 2)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        arrived_at.set(timezone.now())
         give_back = await self._threads.take()
         try:
             await self._app(scope, receive, send)

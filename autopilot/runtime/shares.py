@@ -3,11 +3,14 @@
 import asyncio
 from collections.abc import Callable
 from contextvars import ContextVar
+from datetime import datetime
 from weakref import WeakValueDictionary
 
 # Tells callers apart before anything is known about them: their token, or else their address.
 caller: ContextVar[object] = ContextVar("caller", default=None)
 in_company = ContextVar("in_company", default=False)  # Whether others have been calling lately.
+# When the request and its body had come, since it may then have waited for its share of the threads.
+arrived_at: ContextVar[datetime | None] = ContextVar("arrived_at", default=None)
 
 
 class Shares:

@@ -26,6 +26,7 @@ from autopilot.models import ClientToken, Consent, Identity, OAuthClient
 from autopilot.people.consents import TOKEN_PREFIX, find_token, sign_out
 from autopilot.people.node import node_keys
 from autopilot.people.tokens import hash_token
+from autopilot.runtime.shares import arrived_at
 
 Kind = ClientToken.Kind
 Request = OAuth2Request[Client, Identity]
@@ -61,7 +62,7 @@ class Server(AuthorizationServer[Client, Identity]):
 
     def __init__(self, published: Client | None = None) -> None:
         super().__init__(Client, ClientToken)
-        self._published, self._arrived_at = published, timezone.now()
+        self._published, self._arrived_at = published, arrived_at.get() or timezone.now()
         self.register_token_generator("default", _successors)
         self.register_grant(_CodeGrant, [_Pkce(), _check_resource])
         self.register_grant(_RefreshGrant, [_check_resource])

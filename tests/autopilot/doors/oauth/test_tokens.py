@@ -77,14 +77,14 @@ def test_refresh_tokens_rotate_and_reuse_ends_the_sign_in(client, caplog):
     assert "bnw1." not in stored
 
 
-def test_two_refreshes_at_once_get_the_same_pair(client):
+def test_refreshes_at_once_get_the_same_pair_even_if_some_wait_for_a_thread(client):
     form = {"grant_type": "refresh_token", "client_id": client.id}
     form["refresh_token"] = client.sign_in().tokens["refresh_token"]
     http, address = client.node.api("none"), f"{client.node.url}/mcp/oauth/token"
-    with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda _: http.post(address, data=form).json(), range(2))
+    with ThreadPoolExecutor(7) as pool:
+        first, *others = pool.map(lambda _: http.post(address, data=form).json(), range(7))
 
-    assert first == second
+    assert others == [first] * 6
     assert client.works(first)
 
 
