@@ -84,10 +84,11 @@ def works(client, node, programs, folder):
         base64.b64encode(PICTURE) in each.body for each in served.seen
     ):
         model.outcome = model.outcome or "its model was not shown the picture"
-    if model.outcome or ran.returncode:
-        print(f"FAILED {client}: {model.outcome}\n{(ran.stdout + ran.stderr)[-1200:]}", flush=True)
-        return False
-    print(f"ok     {client}: a read, a large answer, an approval, a picture and a file", flush=True)
+    with _commands:  # A command takes over standard output while it runs.
+        if model.outcome or ran.returncode:
+            print(f"FAILED {client}: {model.outcome}\n{(ran.stdout + ran.stderr)[-1200:]}", flush=True)
+            return False
+        print(f"ok     {client}: a read, a large answer, an approval, a picture and a file", flush=True)
     return True
 
 
