@@ -30,6 +30,11 @@ def slots_of(capability: Capability) -> tuple[int, int]:
     return free, free - taken.get(State.QUEUED, 0)
 
 
+def is_crowded(slots_left: int) -> bool:
+    """Whether calls may wait for a slot. With more to spare, those in line are waiting for a thread."""
+    return slots_left <= 2
+
+
 def dispatch(invocation_id: str, pause: float = _FIRST_PAUSE_SECONDS) -> None:
     if runtime().dispatch(invocation_id):
         _hints[invocation_id] = (time.monotonic(), pause)
@@ -37,7 +42,7 @@ def dispatch(invocation_id: str, pause: float = _FIRST_PAUSE_SECONDS) -> None:
 
 def hand_on_slot(capability: Capability, *, after: str) -> None:
     """To the requester whose turn follows. To two calls, as one that ended just now may have the first."""
-    if slots_of(capability)[0] <= 2:  # With more to spare, those in line are waiting for a thread.
+    if is_crowded(slots_of(capability)[0]):
         for [invocation_id] in _next_two(capability.id, after):
             runtime().dispatch(invocation_id)
 

@@ -21,7 +21,7 @@ from autopilot.errors import BadAnswer, BadEvidence, CallFailed, InputRefused, N
 from autopilot.invocations.admission import reason_to_end, settle, standing_of
 from autopilot.invocations.commits import commit
 from autopilot.invocations.heartbeat import heartbeat
-from autopilot.invocations.line import hand_on_slot, in_line, slots_of
+from autopilot.invocations.line import hand_on_slot, in_line, is_crowded, slots_of
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.results import Outcome, finish, signed_result, store_result
 from autopilot.invocations.storage import store
@@ -106,7 +106,7 @@ def _claim(invocation_id: str) -> Claim | None:
             fields |= standing.claim(invocation, verdict)
         settle(invocation, standing, verdict, fields)
         is_claimed = invocation.state == State.RUNNING
-        return Claim(invocation, capability, prepared, is_crowded=spare <= 2) if is_claimed else None
+        return Claim(invocation, capability, prepared, is_crowded(spare)) if is_claimed else None
 
     return commit(step, f"tool {tool.id}")
 

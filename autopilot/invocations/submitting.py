@@ -15,7 +15,7 @@ from autopilot.errors import InputRefused, NotReady
 from autopilot.invocations.admission import reason_to_end, standing_of
 from autopilot.invocations.caps import count_against_caps
 from autopilot.invocations.commits import commit
-from autopilot.invocations.line import dispatch, slots_of
+from autopilot.invocations.line import dispatch, is_crowded, slots_of
 from autopilot.invocations.payloads import input_of
 from autopilot.invocations.requests import CallOptions, earlier_call, sign_request
 from autopilot.invocations.results import Outcome, announce, signed_result
@@ -145,7 +145,7 @@ def _insert(
     if invocation.state != State.RUNNING:
         return invocation
     # A copy, since the submitter's thread goes on reading the original.
-    return Claim(copy(invocation), capability, prepared, is_crowded=spare <= 2)
+    return Claim(copy(invocation), capability, prepared, is_crowded(spare))
 
 
 def _stored_requester(invocation: Invocation) -> Identity:
