@@ -36,7 +36,7 @@ class Allowance:
         if compiled is None:
             return True
         self.spend(2)
-        # A thread that gives up the interpreter's lock may wait 5 ms for it, so only a slow match does.
+        # A thread that gives up the interpreter's lock may have to wait for it, so only a slow match does.
         is_slow, seconds = False, _QUICK_SECONDS
         while self.left > 0:
             start = time.thread_time()

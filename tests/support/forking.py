@@ -24,7 +24,7 @@ from tests.support import eventually
 _PRELOADED = """
     autopilot.access.rules.syntax autopilot.doors.mcp.protocol autopilot.net.connections
     autopilot.runtime.workers bnwsite.demo bnwsite.server
-    billiard.pool celery.app.amqp celery.apps.worker celery.backends.base celery.concurrency.thread
+    billiard.pool celery.app.amqp celery.apps.worker celery.backends.base celery.concurrency.solo
     celery.events.dispatcher celery.fixups.django celery.worker.components celery.worker.consumer
     kombu.pidbox kombu.transport.redis
     cel_expr_python.cel cel_expr_python.ext.ext_math cel_expr_python.ext.ext_optional
